@@ -1,0 +1,78 @@
+"""Where a NumPy call on a Tensor goes: to an op, to plain NumPy, or to an error that names it."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import lru_cache
+from typing import Any, TypeVar
+
+import numpy as np
+
+from .arrays import map_nested
+from .node import Node, is_live, value_of
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# From a NumPy function (or a name, for what NumPy lacks) to our version. ops/ fills it.
+IMPLEMENTATIONS: dict[object, Callable[..., Any]] = {}
+
+# A small change in the input leaves these unchanged, so a plain NumPy result loses no gradient.
+PIECEWISE_CONSTANT: set[object] = {
+    *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
+    *(np.isnan, np.isinf, np.isfinite, np.isclose, np.allclose, np.array_equal),
+    *(np.logical_and, np.logical_or, np.logical_xor, np.logical_not, np.all, np.any),
+    *(np.argmax, np.argmin, np.argsort, np.nonzero, np.count_nonzero),
+    *(np.sign, np.floor, np.ceil, np.trunc, np.rint, np.round, np.floor_divide),
+    *(np.shape, np.ndim, np.size, np.result_type, np.zeros_like, np.ones_like, np.empty_like),
+}
+
+
+def implements(*functions: object) -> Callable[[Function], Function]:
+    """Make the decorated function the one that runs when these get a Tensor."""
+
+    def register(implementation: Function) -> Function:
+        IMPLEMENTATIONS.update(dict.fromkeys(functions, implementation))
+        return implementation
+
+    return register
+
+
+def dispatch(function: Callable[..., Any], args: Sequence[Any], options: Mapping[str, Any]) -> Any:
+    """Run `function(*args, **options)`, where some of the arguments are Tensors."""
+    if options:  # libraries pass these two along even when they are unset
+        options = {k: v for k, v in options.items() if v is not None or k not in ("out", "dtype")}
+    if function in PIECEWISE_CONSTANT and "out" not in options:
+        return function(*map(value_of, args), **map_nested(value_of, options))
+    obstacle = _obstacle(function, len(args), tuple(options))
+    if obstacle is None:
+        return IMPLEMENTATIONS[function](*args, **options)
+
+    def unwrap(value: object) -> object:
+        if is_live(value):
+            raise TypeError(f"{obstacle} To give up the gradient, pass tensor.numpy().")
+        return value.data if isinstance(value, Node) else value
+
+    return function(*map_nested(unwrap, tuple(args)), **map_nested(unwrap, options))
+
+
+@lru_cache(maxsize=1024)
+def _obstacle(function: Any, n_args: int, options: tuple[str, ...]) -> str | None:
+    """Why such a call can't be differentiated, or None if it can."""
+    name = function.__name__
+    if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
+        name = f"{owner.__name__}.{name}"
+    if "out" in options:
+        return (
+            f"np.{name}(..., out=) would write a tracked tensor into an array, and so would "
+            "`array += tensor`. Write `array = array + tensor`."
+        )
+    if function not in IMPLEMENTATIONS:
+        return f"np.{name} has no derivative rule. Build it from other functions, or write a tg.Op."
+    signature = inspect.signature(IMPLEMENTATIONS[function])
+    for option in options:
+        if isinstance(function, np.ufunc) or option not in signature.parameters:
+            return f"np.{name} can't be differentiated with the option {option}=. Leave it out."
+    try:
+        signature.bind(*range(n_args), **dict.fromkeys(options))
+    except TypeError as error:
+        return f"np.{name} can't be differentiated in this form ({error})."
+    return None

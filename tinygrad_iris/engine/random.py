@@ -1,0 +1,25 @@
+"""The one source of randomness behind first weights, shuffling and dropout."""
+
+from __future__ import annotations
+
+from functools import cache
+
+import numpy as np
+
+
+@cache  # made on first use, because importing np.random is slow
+def generator() -> np.random.Generator:
+    """The library's random number generator."""
+    return np.random.default_rng()
+
+
+def manual_seed(seed: int) -> None:
+    """Make first weights, shuffling and dropout repeatable.
+
+    >>> tg.manual_seed(0)
+    >>> first = tg.nn.Linear(2, 2).weight
+    >>> tg.manual_seed(0)
+    >>> np.array_equal(tg.nn.Linear(2, 2).weight, first)
+    True
+    """
+    generator().bit_generator.state = np.random.default_rng(seed).bit_generator.state
