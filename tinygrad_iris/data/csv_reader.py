@@ -1,0 +1,120 @@
+"""`read_csv`: a table as people save it, read with certainty or not at all."""
+
+import os
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .csv_cells import CsvError, Labels, Numbers
+from .csv_columns import Choice, Column, choose, choose_like
+from .csv_layout import SAMPLE_LINES, Layout, blocks, find_layout
+from .dataset import Dataset
+
+_TRUTH = {"true": "1", "false": "0"}  # pandas writes one-hot columns this way
+
+
+def read_csv(
+    path: str | os.PathLike[str],
+    label: Column | Sequence[Column] | None = None,
+    features: Sequence[Column] | None = None,
+    drop_missing: bool = False,
+    *,
+    like: Dataset | Mapping[str, Any] | None = None,
+    header: int | None = None,
+    encoding: str = "utf-8-sig",
+) -> Dataset:
+    """Read a table of numbers with a class for each row. A warning names anything left out.
+
+    `label` is a column's name or position, or a list of one-hot columns. By default it is the only
+    text column, or else the last. `features` are by default the other columns of numbers.
+    `like` is an earlier Dataset, or what `tg.load` returned: this file then gets the same features
+    and class numbers, and needs no label column. `header` is the header's line number, or False,
+    for a file where that can't be told.
+    """
+    earlier = vars(like) if isinstance(like, Dataset) else like or {}
+    if like is not None and (features is not None or not earlier.get("feature_names")):
+        raise ValueError("like= must hold the feature names, and so it replaces features=")
+    try:
+        with open(path, encoding=encoding, newline="") as file:
+            sample = list(islice(file, SAMPLE_LINES))
+            layout = find_layout(sample, header)
+            if earlier:
+                names = earlier["feature_names"], earlier.get("label_names", [])
+                choice = choose_like(layout, label, *names)
+            else:
+                choice = choose(layout, label, features)
+            table = _read_rows(chain(sample, file), layout, choice, drop_missing, earlier)
+    except UnicodeError:
+        raise ValueError(
+            f"{path} is not {encoding} text. Save it as CSV in UTF-8, or give its encoding=, "
+            "such as 'cp1252', 'shift_jis' or 'utf-16'."
+        ) from None
+    except CsvError as error:
+        raise ValueError(f"{path}{error}") from None
+    for note in choice.notes:
+        warnings.warn(f"{path}: {note}", stacklevel=2)
+    return table
+
+
+def _read_rows(
+    text: Iterable[str], layout: Layout, choice: Choice, drop: bool, earlier: Mapping[str, Any]
+) -> Dataset:
+    feature_names = [layout.names[i] for i in choice.features]
+    label_names = [layout.names[i] for i in choice.labels]
+    numbers = Numbers(layout.delimiter)
+    labels = Labels(label_names[0]) if len(label_names) == 1 else None
+    parts, n_dropped = [], 0
+    for lines, cells in blocks(text, layout):
+        columns = [numbers.read(cells[i], lines, layout.names[i]) for i in choice.features]
+        if labels:
+            columns.append(labels.read(cells[choice.labels[0]], lines))
+        else:
+            for i in choice.labels:
+                flags = [_TRUTH.get(cell.strip().lower(), cell) for cell in cells[i]]
+                columns.append(numbers.read(flags, lines, layout.names[i]))
+        block = np.column_stack(columns)
+        gaps = np.isnan(block)
+        if gaps.any():
+            if not drop:
+                row, column = np.argwhere(gaps)[0]
+                raise CsvError(
+                    "the value is missing. Fill it in, pick other columns with features=, or leave "
+                    "such rows out with drop_missing=True.",
+                    lines[row],
+                    (feature_names + label_names)[column],
+                )
+            complete = ~gaps.any(axis=1)
+            n_dropped += len(block) - int(complete.sum())
+            block, lines = block[complete], np.array(lines)[complete].tolist()
+        if len(label_names) > 1:
+            _check_one_hot(block[:, len(feature_names) :], lines, label_names)
+        parts.append(block)
+    numbers.check_decimal_marks()
+    if not any(map(len, parts)):
+        raise CsvError("every row has a missing value. Leave the empty column out of features=.")
+    if n_dropped:
+        choice.notes.append(f"dropped {n_dropped} row(s) with a missing value")
+
+    x = np.concatenate([block[:, : len(feature_names)] for block in parts])
+    marks = np.concatenate([block[:, len(feature_names) :] for block in parts]).astype(np.int64)
+    del parts
+    known = earlier.get("class_names")
+    y, class_names = None, known or []
+    if label_names:
+        if not labels:  # one-hot: the class is the name of the column that holds the 1
+            labels = Labels(", ".join(label_names))
+            labels.read(label_names, [layout.first_line - 1] * len(label_names))
+            marks, known = marks.argmax(axis=1), known or label_names
+        y, class_names = labels.classes(marks.ravel(), layout.legend, known)
+    return Dataset(x, y, earlier.get("feature_names", feature_names), class_names, label_names)
+
+
+def _check_one_hot(flags: NDArray[np.float64], lines: Sequence[int], names: list[str]) -> None:
+    wrong = ((flags != 0) & (flags != 1)).any(axis=1) | (flags.sum(axis=1) != 1)
+    if wrong.any():
+        problem = f"{flags[wrong][0].tolist()} is not one-hot. Put one 1 there, and 0 in the rest."
+        raise CsvError(problem, lines[wrong.argmax()], ", ".join(names))
