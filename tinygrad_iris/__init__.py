@@ -1,0 +1,39 @@
+"""A small reverse-mode autodiff library on NumPy, written to be read. Start at engine/op.py."""
+
+from importlib import import_module
+from types import ModuleType
+from typing import TYPE_CHECKING
+
+from . import data, nn, optim
+from .engine.mode import no_grad
+from .engine.op import Op
+from .engine.ops.activations import log_softmax, relu, sigmoid, softmax
+from .engine.random import manual_seed
+from .engine.tensor import Tensor
+from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
+from .introspect.anomaly import AnomalyError, detect_anomaly
+from .introspect.explain import explain
+from .introspect.gradcheck import GradcheckError, gradcheck
+from .introspect.source import gradient_source
+from .nn.losses import binary_cross_entropy, cross_entropy, mse_loss
+from .training.checkpoint import load, save
+from .training.evaluation import accuracy, evaluate, predict, predict_proba
+from .training.fit import fit
+
+if TYPE_CHECKING:
+    from . import plot as plot
+
+__all__ = ["Tensor", "Op", "no_grad", "manual_seed"]
+__all__ += ["relu", "sigmoid", "softmax", "log_softmax"]
+__all__ += ["cross_entropy", "binary_cross_entropy", "mse_loss", "accuracy"]
+__all__ += ["grad", "value_and_grad", "jacobian", "hessian", "jvp"]
+__all__ += ["fit", "evaluate", "predict", "predict_proba", "save", "load"]
+__all__ += ["explain", "gradient_source", "detect_anomaly", "AnomalyError"]
+__all__ += ["gradcheck", "GradcheckError", "nn", "optim", "data"]
+
+
+def __getattr__(name: str) -> ModuleType:
+    """`tg.plot` is loaded on first use, because matplotlib is slow to import."""
+    if name == "plot":
+        return import_module(f"{__name__}.plot")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

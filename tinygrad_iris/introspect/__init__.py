@@ -1,0 +1,1 @@
+"""Tools that watch the real forward and backward passes. Training works without reading them."""

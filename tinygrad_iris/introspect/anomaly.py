@@ -1,0 +1,101 @@
+"""`detect_anomaly`: stop at the op where a NaN or an overflow begins."""
+
+import linecache
+import os
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from ..engine.arrays import Array, peek
+from ..engine.backward import Step
+from ..engine.mode import using
+from ..engine.node import value_of
+from ..engine.op import Op
+from ..engine.patches import Patches
+from ..engine.tensor import Tensor
+
+_LIBRARIES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, np.__path__[0] + os.sep)
+
+
+class AnomalyError(FloatingPointError):
+    """A value or a gradient turned NaN or infinite. The message says where."""
+
+
+@contextmanager
+def detect_anomaly() -> Iterator[None]:
+    """In this block, raise AnomalyError at the first op whose value or gradient goes wrong.
+
+    An infinity that was put in on purpose, such as a mask of `-np.inf`, may pass through.
+
+    >>> with tg.detect_anomaly():
+    ...     np.log(tg.Tensor([1.0, -2.0]))
+    Traceback (most recent call last):
+    tinygrad_iris.introspect.anomaly.AnomalyError: log gave nan at element (1,), from -2...
+    """
+    with using(after_op=_check_value, after_rule=_check_gradient), np.errstate(all="ignore"):
+        yield
+
+
+def _check_value(op: Op, args: Sequence[Array], options: Mapping[str, Any], result: Tensor) -> None:
+    result._line = _users_line()
+    out = peek(result._value)
+    if np.isfinite(out).all():
+        return
+    args = [peek(arg) for arg in args]
+    bad = np.isnan(out)
+    if not bad.any():
+        bad = np.isinf(out)
+        if not all(np.isfinite(arg).all() for arg in args):
+            if not _overflows(op, args, options):
+                return
+            for arg in args:  # point at the new infinity, and not at the mask
+                if np.shape(arg) == out.shape and (bad & np.isfinite(arg)).any():
+                    bad &= np.isfinite(arg)
+    inherited = " An input held NaN already." if any(np.isnan(a).any() for a in args) else ""
+    raise AnomalyError(f"{op.name} gave {_culprit(out, bad, args)}.{inherited}\n{result._line}")
+
+
+def _overflows(op: Op, args: Sequence[Array], options: Mapping[str, Any]) -> bool:
+    """Whether the op made an infinity of its own, besides those that it was given."""
+    try:
+        with np.errstate(over="raise", divide="raise"):
+            op.forward(*args, **options)
+    except FloatingPointError:
+        return True
+    return False
+
+
+def _check_gradient(step: Step) -> None:
+    for gradient, how in (step.share, "its rule"), (step.total, "adding up its paths"):
+        if isinstance(gradient, Patches):  # they are pieces of gradients that have been checked
+            continue
+        values = peek(value_of(gradient))
+        if not np.isfinite(values).all():
+            node = step.node
+            culprit = _culprit(values, ~np.isfinite(values), [peek(arg) for arg in node._args])
+            line = getattr(node, "_line", "To see its line, run the forward pass in the block too.")
+            raise AnomalyError(
+                f"in the gradient of {node.op.name} by input {step.position}, {how} gave "
+                f"{culprit}.\n{line}"
+            )
+
+
+def _culprit(values: Array, bad: Array, args: Sequence[Array]) -> str:
+    """The first bad element, and the inputs there if their shapes line up with it."""
+    index = tuple(np.argwhere(bad)[0].tolist()) if values.ndim else ()
+    try:
+        inputs = [f"{np.broadcast_to(arg, values.shape)[index]:g}" for arg in args]
+    except ValueError:
+        inputs = [f"shape {np.shape(arg)} reaching {np.abs(arg).max(initial=0):g}" for arg in args]
+    return f"{values[index]}{f' at element {index}' if index else ''}, from {' and '.join(inputs)}"
+
+
+def _users_line() -> str:
+    frame = sys._getframe()
+    while frame.f_back and frame.f_code.co_filename.startswith(_LIBRARIES):
+        frame = frame.f_back
+    file, line = frame.f_code.co_filename, frame.f_lineno
+    return f'  File "{file}", line {line}\n    {linecache.getline(file, line).strip()}'.rstrip()

@@ -1,0 +1,140 @@
+"""`explain`: the backward pass as a table, one step for each op."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+from unicodedata import east_asian_width
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from ..engine.backward import Step, broadcast_axes
+from ..engine.patches import assembled
+from ..engine.tensor import Tensor
+from .describe import brief, describe_rule, node_names, watch_backward
+
+_HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+_LEGEND = "Each step takes g, the gradient of an op's output, and hands a gradient to each input."
+
+
+class Row(NamedTuple):
+    step: str
+    tensor: str
+    shape: str
+    rule: str
+    gradient: str
+    notes: tuple[str, ...] = ()
+
+
+_HEADER = Row("step", "tensor", "shape", "rule", "gradient")
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """The table that `explain` returns. Print it, or let a notebook show it."""
+
+    title: str
+    rows: list[Row]
+    footer: str
+
+    def __repr__(self) -> str:
+        rows = [_HEADER, *self.rows]
+        widths = [max(display_width(row[i]) for row in rows) for i in range(4)]  # type: ignore[arg-type]
+        lines = [self.title, _LEGEND, ""]
+        for row in rows:
+            padded = (cell + " " * (w - display_width(cell)) for cell, w in zip(row[:4], widths))
+            lines.append("  ".join([*padded, row.gradient]).rstrip())
+            lines += [" " * (widths[0] + 6) + note for note in row.notes]
+        return "\n".join([*lines, self.footer]).rstrip()
+
+    def _repr_html_(self) -> str:
+        def tag(name: str, text: str, style: str = "") -> str:
+            # A notebook looks for $math$ everywhere but in <code>.
+            code = f'<code style="background:none;white-space:pre">{text.translate(_HTML)}</code>'
+            return f'<{name} style="text-align:left;{style}">{code}</{name}>'
+
+        lines = ["".join(tag("th", cell) for cell in (*_HEADER[:5], "note"))]
+        for row in self.rows:
+            style = "font-weight:bold;border-top:1px solid #999" if row.step else ""
+            lines.append(
+                "".join(tag("td", cell, style) for cell in (*row[:5], "\n".join(row.notes)))
+            )
+        table = "".join(f"<tr>{line}</tr>" for line in lines)
+        return f"{tag('div', self.title)}<p>{_LEGEND}</p><table>{table}</table><p>{self.footer}</p>"
+
+
+def display_width(text: str) -> int:
+    """How many columns `text` fills in a fixed-width font."""
+    return sum(2 if east_asian_width(letter) in "WF" else 1 for letter in text)
+
+
+def explain(loss: Tensor, seed: ArrayLike | None = None, max_steps: int = 50) -> Explanation:
+    """Run the backward pass from `loss`, and tell what each step did. No `.grad` changes.
+
+    >>> x = tg.Tensor(3.0, requires_grad=True, name="x")
+    >>> print(tg.explain(x * x))
+    Backward pass from t1 = 9, in 1 step(s).
+    Each step takes g, the gradient of an op's output, and hands a gradient to each input.
+    <BLANKLINE>
+    step  tensor               shape  rule   gradient
+    1     t1 = multiply(a, b)  ()            g = 1
+            a = x              ()     g * b  3
+            b = x              ()     g * a  3
+              added to an earlier path, making 6
+    """
+    # For each op that is shown: its gradient, and what each of its rules did.
+    incoming: dict[Tensor, str] = {}
+    outgoing: dict[Tensor, dict[int, tuple[str, tuple[str, ...]]]] = defaultdict(dict)
+
+    def watch(step: Step) -> None:
+        if step.node not in incoming and len(incoming) < max_steps:
+            incoming[step.node] = brief(step.incoming)
+        if step.node in incoming and step.position < max_steps:
+            outgoing[step.node][step.position] = brief(assembled(step.share)), tuple(_notes(step))
+
+    watch_backward(loss, seed, watch)
+    names = node_names(loss)
+    rows: list[Row] = []
+    for number, (node, g) in enumerate(incoming.items(), 1):
+        rows += _rows(number, node, g, outgoing[node], names, max_steps)
+    n_steps = sum(node.op is not None for node in names)
+    cut = f"Cut short after {max_steps} of {n_steps} steps. Raise max_steps to see more."
+    title = f"Backward pass from {names[loss]} = {brief(loss._out if loss.op else loss._value)}"
+    return Explanation(f"{title}, in {n_steps} step(s).", rows, cut if n_steps > max_steps else "")
+
+
+def _notes(step: Step) -> Iterator[str]:
+    if step.raw.shape != step.share.shape:
+        axes = broadcast_axes(step.share.shape, step.raw.shape, step.node.shape) or ()
+        along = f"axis {axes[0]}" if len(axes) == 1 else f"axes {axes}"
+        yield f"was broadcast to {step.raw.shape}, so summed over {along}"
+    if step.total is not step.share:
+        yield f"added to an earlier path, making {brief(assembled(step.total))}"
+
+
+def _rows(
+    number: int,
+    node: Tensor,
+    g: str,
+    outgoing: Mapping[int, tuple[str, tuple[str, ...]]],
+    names: Mapping[Tensor, str],
+    most_inputs: int,
+) -> Iterator[Row]:
+    assert node.op is not None
+    inputs = list(zip(node._inputs[:most_inputs], node._args))
+    rules = [describe_rule(node.op, position) for position in range(len(inputs))]
+    roles = ", ".join(role for role, _ in rules) if len(rules) <= 3 else "..."
+    yield Row(
+        str(number), f"{names[node]} = {node.op.name}({roles})", str(node.shape), "", f"g = {g}"
+    )
+    for position, ((given, value), (role, formula)) in enumerate(zip(inputs, rules)):
+        shape = str(np.shape(value))
+        if position in outgoing:
+            yield Row("", f"  {role} = {names[given]}", shape, formula, *outgoing[position])
+        else:
+            name = given.name if isinstance(given, Tensor) else None
+            name = name or (brief(value) if np.size(value) <= 2 else "array")
+            yield Row("", f"  {role} = {name}", shape, "(constant)", "")
+    if hidden := len(node._inputs) - len(inputs):
+        yield Row("", f"  cut short: {hidden} more inputs", "", "", "")

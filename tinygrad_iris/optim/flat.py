@@ -1,0 +1,86 @@
+"""Parameters laid end to end in one vector.
+
+On a small network, starting a NumPy call costs more than its arithmetic. An update on one long
+vector pays that once, and not once for each weight and bias.
+"""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate, pairwise
+
+import numpy as np
+
+from ..engine.arrays import Array
+from ..engine.tensor import Tensor
+
+# A long vector is updated in blocks, so that the temporary arrays stay in the processor's cache.
+_BLOCK = 16_384
+_FLUSH_EVERY = 64
+
+
+def checked_parameters(params: Iterable[Tensor]) -> list[Tensor]:
+    """Each parameter once, or an error that says why these can't be optimized."""
+    listed = [params] if isinstance(params, Tensor) or callable(params) else list(params)
+    if not listed:
+        raise ValueError("there are no parameters. Pass model.parameters(), or a list of tensors.")
+    for position, p in enumerate(listed):
+        if not isinstance(p, Tensor):
+            raise TypeError(
+                f"parameter {position} is a {type(p).__name__}, not a Tensor. "
+                "Pass model.parameters(), or a list of tensors."
+            )
+        if p.op or not p.requires_grad:
+            origin = f"the result of {p.op.name}" if p.op else "a constant"
+            raise ValueError(
+                f"parameter {position} is {origin}, but only a leaf with requires_grad gets a "
+                ".grad. Do any arithmetic first, as in Tensor(values * 0.01, requires_grad=True)."
+            )
+    return list(dict.fromkeys(listed))  # type: ignore[arg-type]
+
+
+class FlatParameters:
+    """Reads and sets several parameters as one vector."""
+
+    def __init__(self, params: Sequence[Tensor]) -> None:
+        self.params = params
+        edges = list(accumulate((p.size for p in params), initial=0))
+        self.size, self.slices = edges[-1], [slice(*edge) for edge in pairwise(edges)]
+        self._shapes = [p.shape for p in params]
+        self._vector: Array = None
+        self._views: list[Array] = [None] * len(params)
+
+    def read(self) -> Array:
+        for p, view in zip(self.params, self._views):
+            if p._value is not view:
+                return np.concatenate([p._value for p in self.params], axis=None)
+        return self._vector  # nobody has touched them since `write`
+
+    def write(self, vector: Array) -> None:
+        self._vector = vector
+        self._views = [vector[at].reshape(shape) for at, shape in zip(self.slices, self._shapes)]
+        for p, view in zip(self.params, self._views):
+            p._replace(view)
+
+
+class Group(FlatParameters):
+    """Parameters of one dtype that have had `t` updates each, with their optimizer's moments."""
+
+    def __init__(self, params: Sequence[Tensor], t: int, moments: Sequence[Array]) -> None:
+        super().__init__(params)
+        self.t, self.dtype = t, params[0].dtype
+        self.moments = np.concatenate(moments, axis=1, dtype=self.dtype)
+        self._rows = tuple(self.moments)
+
+    def step(self, update: Callable[..., Array]) -> None:
+        w, g = self.read(), np.concatenate([p._grad for p in self.params], axis=None)
+        self.t += 1
+        if self.size <= _BLOCK:
+            updated = update(w, g, self.t, *self._rows).astype(self.dtype, copy=False)
+        else:
+            updated = g  # each block of it is free once it has been used
+            for start in range(0, self.size, _BLOCK):
+                block = slice(start, start + _BLOCK)
+                updated[block] = update(w[block], g[block], self.t, *self.moments[:, block])
+        self.write(updated)
+        if self.t % _FLUSH_EVERY == 0:
+            # A dead unit's moments decay into denormal numbers, which are slow to compute with.
+            self.moments[np.abs(self.moments) < np.finfo(self.dtype).tiny * 2**20] = 0

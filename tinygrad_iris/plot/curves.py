@@ -1,0 +1,56 @@
+"""The figure of a training run."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from .style import as_typed, colour, legend
+
+
+def history(
+    history: Mapping[str, Sequence[float]],
+    metric: str | None = None,
+    ax: Axes | None = None,
+    *,
+    xlabel: str = "epoch",
+    start: int = 1,
+    labels: tuple[str, str] = ("training", "validation"),
+) -> Any:
+    """The figure of what `fit` returned, with a panel for each metric and its `val_` twin.
+
+    `metric` picks one panel, which `ax` can then hold. The horizontal axis counts from `start`.
+    """
+    known = list(dict.fromkeys(name.removeprefix("val_") for name in history))
+    if not known or metric not in (None, *known):
+        raise ValueError(
+            f"this history has the metrics {known}, so it can't show {metric or 'any'}"
+        )
+    metrics = [metric] if metric else known[:1] if ax else known
+    size = (5 * len(metrics), 3.8)
+    axes = (
+        [ax]
+        if ax
+        else plt.figure(figsize=size, layout="constrained").subplots(
+            1, len(metrics), squeeze=False
+        )[0]
+    )
+    for name, panel in zip(metrics, axes):
+        lines = {}
+        for number, (key, dashes) in enumerate([(name, "-"), (f"val_{name}", "--")]):
+            if key in history:
+                steps = range(start, start + len(history[key]))
+                style: dict[str, Any] = {
+                    "color": colour(number),
+                    "marker": "o" if len(steps) < 10 else "",
+                }
+                (lines[labels[number]],) = panel.plot(steps, history[key], dashes, **style)
+        panel.set_xlabel(xlabel, **as_typed())
+        panel.set_ylabel("accuracy (share of rows)" if name == "accuracy" else name, **as_typed())
+        panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
+        panel.grid(alpha=0.3)
+        corner = "lower right" if name == "accuracy" else "best"
+        legend(panel, list(lines.values()), list(lines), loc=corner)
+    return axes[0].figure

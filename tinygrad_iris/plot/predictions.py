@@ -1,0 +1,135 @@
+"""Figures of what a model predicts."""
+
+import textwrap
+from collections.abc import Sequence
+from typing import Any
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patheffects import withStroke
+
+from ..data.dataset import Dataset
+from ..engine.arrays import Array
+from ..nn.module import Module
+from ..training.evaluation import predict_proba
+from .style import (
+    Feature,
+    as_typed,
+    class_legend,
+    class_style,
+    classes_in,
+    colour,
+    feature_axes,
+    panel,
+    position,
+)
+from .tables import scatter
+
+_GRID = 211
+_MOST_HELD_NAMED = 6
+_MOST_CLASSES_COUNTED = 30
+
+
+def _probabilities(model: Module, data: Dataset, x: Array) -> Array:
+    probabilities = predict_proba(model, x)
+    if probabilities.shape[1] < len(data.class_names):
+        raise ValueError(
+            f"the model has {probabilities.shape[1]} outputs, but the dataset has the classes "
+            f"{data.class_names}. Pass the dataset that the model was made for."
+        )
+    return probabilities
+
+
+def _slice(model: Module, data: Dataset, across: int, up: int) -> tuple[Array, Array, Array, str]:
+    """The probabilities over a grid of two features, and a line on where the others are held."""
+    low, high = data.x.min(axis=0), data.x.max(axis=0)
+    margin = 0.05 * np.where(high > low, high - low, 1)
+    ticks = np.linspace(low - margin, high + margin, _GRID)
+    xs, ys = np.meshgrid(ticks[:, across], ticks[:, up])
+    means = data.x.mean(axis=0)
+    rows = np.tile(means, (xs.size, 1))
+    rows[:, across], rows[:, up] = xs.ravel(), ys.ravel()
+    held = [
+        f"{n} = {means[i]:.4g}" for i, n in enumerate(data.feature_names) if i not in (across, up)
+    ]
+    listed = ", ".join(held) if len(held) <= _MOST_HELD_NAMED else f"the other {len(held)} features"
+    note = "\n" + textwrap.fill(f"Held at the mean: {listed}", 70) if held else ""
+    return xs, ys, _probabilities(model, data, rows).reshape(_GRID, _GRID, -1), note
+
+
+def contours(
+    model: Module,
+    data: Dataset,
+    features: Sequence[Feature] = (0, 1),
+    levels: Sequence[float] = (0.5, 0.95),
+    ax: Axes | None = None,
+) -> Axes:
+    """The points, and the lines where each class's probability reaches each of `levels`."""
+    ax = scatter(data, features, ax)
+    xs, ys, probabilities, note = _slice(model, data, *feature_axes(ax, data, features))
+    for number in range(probabilities.shape[-1]):
+        p = probabilities[..., number]
+        if reached := sorted(level for level in set(levels) if p.min() < level < p.max()):
+            dashes = ["solid" if level == min(levels) else "dashed" for level in reached]
+            lines = ax.contour(xs, ys, p, reached, colors=colour(number), linestyles=dashes)
+            for label in ax.clabel(lines, fmt="%g", fontsize=9):
+                label.set_path_effects([withStroke(linewidth=3, foreground="white")])
+    ax.set_title(f"Probability of each class{note}", fontsize=10, **as_typed())
+    return ax
+
+
+def surface(
+    model: Module,
+    data: Dataset,
+    target: Feature,
+    points: bool = False,
+    features: Sequence[Feature] = (0, 1),
+    ax: Any = None,
+) -> Any:
+    """One class's probability in 3-D. With `points`, its rows stand at 1 and the rest at 0."""
+    chosen = position(target, data.class_names)
+    if ax is None:
+        ax = plt.figure(figsize=(6.5, 5.5), layout="constrained").add_subplot(projection="3d")
+    elif ax.name != "3d":
+        raise ValueError("a surface needs 3-D axes. Make them with add_subplot(projection='3d').")
+    across, up = feature_axes(ax, data, features)
+    xs, ys, probabilities, note = _slice(model, data, across, up)
+    ax.computed_zorder = False  # or the surface would hide the points that lie on it
+    style = {"cmap": "cividis", "vmin": 0, "vmax": 1, "rcount": 70, "ccount": 70, "linewidth": 0}
+    ax.plot_surface(xs, ys, probabilities[..., chosen], alpha=0.5 if points else 1, **style)
+    if points:
+        for number in classes_in(data):
+            rows, height = data.x[data.y == number], float(number == chosen)
+            ax.plot(rows[:, across], rows[:, up], height, markersize=4, **class_style(number))
+        class_legend(ax, data, loc="upper left")
+    ax.set(zlabel="probability", zlim=(0, 1))
+    ax.set_title(f"Probability of {data.class_names[chosen]}{note}", fontsize=10, **as_typed())
+    ax.view_init(elev=25, azim=30)
+    ax.set_box_aspect(None, zoom=0.9)
+    return ax
+
+
+def confusion(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
+    """How many rows of each class were given each prediction. Past 30 classes it has no numbers."""
+    classes_in(data)
+    probabilities = _probabilities(model, data, data.x)
+    n = probabilities.shape[1]
+    counts = np.bincount(data.y * n + probabilities.argmax(axis=1), minlength=n * n).reshape(n, n)
+    side = min(3.2 + 0.35 * n, 12)
+    ax = panel(ax, (side + 0.4, side))
+    image = ax.imshow(counts, cmap="Blues", vmin=0)
+    if n <= _MOST_CLASSES_COUNTED:
+        names = [*data.class_names, *map(str, range(len(data.class_names), n))]
+        ax.set_xticks(
+            range(n), names, rotation=35, ha="right", rotation_mode="anchor", **as_typed()
+        )
+        ax.set_yticks(range(n), names, **as_typed())
+        for (row, column), count in np.ndenumerate(counts):
+            ink = "white" if count > counts.max() * 0.6 else "black"
+            ax.text(column, row, str(count), ha="center", va="center", color=ink, in_layout=False)
+    else:
+        ax.figure.colorbar(image, label="rows")
+    ax.set(xlabel="predicted class", ylabel="true class")
+    ax.set_title(f"{counts.trace()} of {counts.sum()} rows right", fontsize=10)
+    return ax

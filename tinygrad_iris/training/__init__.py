@@ -1,0 +1,1 @@
+"""Training a model, measuring it, using it and keeping it."""

@@ -1,0 +1,49 @@
+"""Stopping a training run that has met a NaN or an infinity, before the weights are lost."""
+
+import math
+from collections.abc import Callable
+from typing import NoReturn
+
+import numpy as np
+
+from ..engine.arrays import Array
+from ..engine.random import generator
+from ..engine.tensor import Tensor
+from ..introspect.anomaly import AnomalyError, detect_anomaly
+
+
+class DivergenceGuard:
+    """Runs each batch's backward pass, and lets no bad gradient through to the optimizer."""
+
+    def __init__(self, params: list[Tensor], batch_loss: Callable[[Array, Array], Tensor]) -> None:
+        self.params, self.batch_loss = params, batch_loss
+        self.last_good = [p._snapshot() for p in params]
+
+    def backward(self, x: Array, y: Array, epoch: int) -> None:
+        """Set each parameter's gradient for this batch."""
+        for p in self.params:
+            p._grad = None
+        random_state = generator().bit_generator.state
+        loss = self.batch_loss(x, y)
+        loss.backward()
+        squares = [np.vdot(p._grad, p._grad) for p in self.params if p._grad is not None]
+        if not math.isfinite(loss.item() + sum(squares)):
+            generator().bit_generator.state = random_state  # so that dropout repeats itself
+            self.fail(x, y, epoch, "loss or its gradient")
+        self.last_good = [p._snapshot() for p in self.params]
+
+    def fail(self, x: Array, y: Array, epoch: int, what: str) -> NoReturn:
+        """Run these rows again to find the op at fault, and leave the weights finite."""
+        cause = "The gradient is too large to square."
+        try:
+            with detect_anomaly():
+                self.batch_loss(x, y).backward()
+        except AnomalyError as anomaly:
+            cause = str(anomaly)
+        if not all(np.isfinite(p._value).all() for p in self.params):
+            for p, value in zip(self.params, self.last_good):
+                p._replace(value)
+        raise AnomalyError(
+            f"in epoch {epoch}, the {what} stopped being finite. {cause}\n"
+            "The weights are still finite. Try a lower learning rate, or standardise the inputs."
+        )
