@@ -1,0 +1,45 @@
+"""What several test files share."""
+
+from pathlib import Path
+
+import numpy as np
+from hypothesis import settings
+
+import tinygrad_iris as tg
+from tinygrad_iris.nn import Dropout, Linear, ReLU, Sequential
+
+ROOT = Path(__file__).parent.parent
+
+
+def P(values, name=None):
+    return tg.Tensor(values, requires_grad=True, name=name)
+
+
+def grad(expression):
+    expression.sum().backward()
+
+
+def times(factor):
+    """Hypothesis settings with more examples than the profile's, for a wide property."""
+    return settings(max_examples=factor * settings.default.max_examples)
+
+
+def small_model(*ending, dropout=0.0, seed=0):
+    tg.manual_seed(seed)
+    return Sequential(Linear(4, 8), ReLU(), Dropout(dropout), Linear(8, 3), *ending)
+
+
+def assert_same_state(first, second):
+    assert first.keys() == second.keys()
+    for name in first:
+        np.testing.assert_array_equal(first[name], second[name], err_msg=name)
+
+
+def central_differences(f, x, step=1e-6):
+    """The gradient of `f` at `x`, measured with none of the library's code."""
+    slopes = np.zeros(np.shape(x))
+    for index in np.ndindex(slopes.shape):
+        nudge = np.zeros(slopes.shape)
+        nudge[index] = step
+        slopes[index] = (f(x + nudge) - f(x - nudge)) / (2 * step)
+    return slopes
