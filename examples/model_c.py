@@ -16,16 +16,18 @@ from tinygrad_iris.nn import Linear, Sequential, Softmax, Standardize
 PENGUIN_OPTIMUM = 0.11338053  # scikit-learn's Newton solver and SciPy's BFGS agree on it
 
 
-def fit(table: Dataset) -> tuple[Sequential, tg.optim.Result]:
+def build(table: Dataset) -> Sequential:
     # Lengths near 40 beside weights near 4,000 make a narrow valley, so fit on a common scale.
     layer = Linear(len(table.feature_names), len(table.class_names))
     layer.weight.data = np.zeros(layer.weight.shape)
-    model = Sequential(Standardize(table.x), layer, Softmax())
+    return Sequential(Standardize(table.x), layer, Softmax())
 
+
+def fit(model: Sequential, table: Dataset) -> tg.optim.Result:
     def loss() -> tg.Tensor:
         return tg.cross_entropy(model(table.x), table.y, from_logits=False)
 
-    return model, tg.optim.conjugate_gradient(loss, model.parameters())
+    return tg.optim.conjugate_gradient(loss, model.parameters())
 
 
 def coefficients(model: Sequential) -> np.ndarray:
@@ -44,7 +46,8 @@ def main(args: Namespace) -> None:
         table = tg.data.load_penguins(features=["bill_length_mm", "body_mass_g"])
     figures = {"c_scatter": tg.plot.scatter(table)}
 
-    model, result = fit(table)
+    model = build(table)
+    result = fit(model, table)
     header = ["class", "intercept", *table.feature_names]
     rows = [[name, *row] for name, row in zip(table.class_names, coefficients(model).tolist())]
     print(f"{header[0]:12}" + "".join(f" {title:>15}" for title in header[1:]))

@@ -47,7 +47,7 @@ def main(args: Namespace) -> None:
         print(f"{name}: {miss:.1e} from the minimum after {len(path) - 1} steps")
         ax.plot(*path.T, label=f"{name}, {len(path) - 1} steps", **style)
     for point, name in (START, "start"), (MINIMUM, "minimum"):
-        ax.annotate(name, tuple(point), (0, 14), textcoords="offset points", ha="center")
+        ax.annotate(name, tuple(point), (-10, 0), textcoords="offset points", ha="right")
     ax.set(xlabel="x", ylabel="y", title="Two ways down Rosenbrock's valley")
     ax.legend(loc="lower left")
     _cli.save_figures(args.out, {"newton": ax})

@@ -20,8 +20,8 @@ def grad(expression):
 
 
 def times(factor):
-    """Hypothesis settings with more examples than the profile's, for a wide property."""
-    return settings(max_examples=factor * settings.default.max_examples)
+    """Hypothesis settings that scale the number of examples to the breadth of a property."""
+    return settings(max_examples=int(factor * settings.default.max_examples))
 
 
 def small_model(*ending, dropout=0.0, seed=0):

@@ -15,7 +15,7 @@ import numpy as np
 from .arrays import Array, Shape
 from .mode import current_mode
 from .node import Node
-from .patches import Patches, assembled
+from .patches import Patches, as_patches, assembled
 
 
 class Step(NamedTuple):
@@ -65,8 +65,10 @@ def backpropagate(
                 gradients[parent] = share
                 if parent.op:
                     heappush(waiting, (-parent._born, parent))
-            else:  # a second path to the same node; Patches must lead the sum to stay sparse
-                gradients[parent] = share + earlier if type(share) is Patches else earlier + share
+            elif type(share) is Patches:
+                gradients[parent] = as_patches(earlier) + share
+            else:  # a second path to the same node
+                gradients[parent] = earlier + share
             if watch:
                 watch(Step(node, position, g, raw, share, gradients[parent]))
     return {node: assembled(g) for node, g in gradients.items()}

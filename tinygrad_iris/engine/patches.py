@@ -21,14 +21,16 @@ class Patches:
         self.indices, self.pieces = [index], [piece]
 
     def __add__(self, other: Array) -> "Patches":
-        # The backward pass keeps only the sum, so an operand's lists can be extended in place.
-        if isinstance(other, Patches):
-            other.indices += self.indices
-            other.pieces += self.pieces
-            return other
-        self.indices.append((...,))
-        self.pieces.append(other)
+        # The backward pass keeps only the sum, so the lists can be extended in place.
+        other = as_patches(other)
+        self.indices += other.indices
+        self.pieces += other.pieces
         return self
+
+
+def as_patches(gradient: Array) -> Patches:
+    """A whole array is one patch that covers everything."""
+    return gradient if type(gradient) is Patches else Patches(gradient, (...,), gradient)
 
 
 def assembled(gradient: Array) -> Array:

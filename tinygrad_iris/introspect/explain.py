@@ -74,7 +74,7 @@ def explain(loss: Tensor, seed: ArrayLike | None = None, max_steps: int = 50) ->
 
     >>> x = tg.Tensor(3.0, requires_grad=True, name="x")
     >>> print(tg.explain(x * x))
-    Backward pass from t1 = 9, in 1 step(s).
+    Backward pass from t1 = 9, in 1 step.
     Each step takes g, the gradient of an op's output, and hands a gradient to each input.
     <BLANKLINE>
     step  tensor               shape  rule   gradient
@@ -101,7 +101,8 @@ def explain(loss: Tensor, seed: ArrayLike | None = None, max_steps: int = 50) ->
     n_steps = sum(node.op is not None for node in names)
     cut = f"Cut short after {max_steps} of {n_steps} steps. Raise max_steps to see more."
     title = f"Backward pass from {names[loss]} = {brief(loss._out if loss.op else loss._value)}"
-    return Explanation(f"{title}, in {n_steps} step(s).", rows, cut if n_steps > max_steps else "")
+    title += ", in 1 step." if n_steps == 1 else f", in {n_steps} steps."
+    return Explanation(title, rows, cut if n_steps > max_steps else "")
 
 
 def _notes(step: Step) -> Iterator[str]:

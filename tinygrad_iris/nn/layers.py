@@ -1,6 +1,6 @@
 """The layers that small networks are made of."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from typing import Any
 
 import numpy as np
@@ -34,8 +34,7 @@ class Sequential(Module):
                     f"layer {position} is {layer!r}, which is not a layer. Make each one with "
                     "parentheses, as in ReLU(), and unpack a list with Sequential(*layers)."
                 )
-            setattr(self, str(position), layer)  # so that a path reads 0.weight
-        self.layers = layers
+        self.layers = list(layers)
 
     def forward(self, x: Any) -> Any:
         for layer in self.layers:
@@ -45,8 +44,16 @@ class Sequential(Module):
     def __getitem__(self, index: int | slice) -> Any:
         return Sequential(*self.layers[index]) if isinstance(index, slice) else self.layers[index]
 
+    def __setitem__(self, index: int, layer: Callable[[Any], Any]) -> None:
+        self.layers[index] = layer
+
     def __len__(self) -> int:
         return len(self.layers)
+
+    def _attributes(self) -> Mapping[str, object]:
+        """The layers go by their numbers, so that a path reads 0.weight."""
+        numbered = {str(i): layer for i, layer in enumerate(vars(self).get("layers", ()))}
+        return numbered | vars(self)
 
     def _width_after(self, width: int | None) -> int | None:
         return [width, *(after for _, _, after in self._layers(width))][-1]

@@ -36,11 +36,16 @@ class Module:
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
-        _name_parameters(_members(value, name, {id(self)}))
+        if any(_is_parameter(member) for _, member in _members(value, name, {id(self)})):
+            self.named_parameters()  # which gives new parameters their names
 
     def named_parameters(self) -> dict[str, Tensor]:
         """Each parameter once, by its path, such as `0.weight`."""
-        return _name_parameters(_members(self, "", set()))
+        parameters = {path: m for path, m in _members(self, "", set()) if _is_parameter(m)}
+        for path, p in parameters.items():  # the path from the outermost module is the longest
+            if p.name is None or (isinstance(p.name, _Path) and path.endswith(f".{p.name}")):
+                p.name = _Path(path)
+        return parameters
 
     def parameters(self) -> list[Tensor]:
         """Each parameter once, even if several layers share it."""
@@ -88,6 +93,9 @@ class Module:
         for path, member in own.items():
             (member.data if isinstance(member, Tensor) else member)[...] = values[path]
 
+    def _attributes(self) -> Mapping[str, object]:
+        return vars(self)
+
     def _state(self) -> dict[str, Array]:
         return {
             path: member
@@ -117,6 +125,10 @@ class Module:
         return "\n".join(f"{name:{longest}}  {shape:14}  {n:>10}" for name, shape, n in rows)
 
 
+class _Path(str):
+    """A name that a module gave, and so may change. A name that the user gave is kept."""
+
+
 def _members(value: object, path: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
     """Each module, tensor and array inside `value`, once, with its path."""
     if id(value) in seen:
@@ -125,7 +137,7 @@ def _members(value: object, path: str, seen: set[int]) -> Iterator[tuple[str, An
         yield path, value
     inside: Iterable[tuple[object, object]] = ()
     if isinstance(value, Module):
-        inside = vars(value).items()
+        inside = value._attributes().items()
     elif isinstance(value, dict):
         inside = value.items()
     elif isinstance(value, list | tuple):
@@ -134,20 +146,6 @@ def _members(value: object, path: str, seen: set[int]) -> Iterator[tuple[str, An
     for key, item in inside:
         if not isinstance(item, int | float | str):
             yield from _members(item, f"{path}.{key}" if path else str(key), seen)
-
-
-class _Path(str):
-    """A name that a module gave, and so may change. A name that the user gave is kept."""
-
-
-def _name_parameters(members: Iterable[tuple[str, Any]]) -> dict[str, Tensor]:
-    """Pick out the parameters, and name each by its path from the outermost module so far."""
-    parameters = {path: member for path, member in members if _is_parameter(member)}
-    for path, parameter in parameters.items():
-        name = parameter.name
-        if name is None or (isinstance(name, _Path) and path.count(".") > name.count(".")):
-            parameter.name = _Path(path)
-    return parameters
 
 
 def _is_parameter(member: object) -> bool:

@@ -1,13 +1,13 @@
 """The figure of a graph, with its values and gradients."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
+from collections.abc import Mapping
 from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.patches import FancyArrowPatch
+from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
 from ..engine.arrays import Array
@@ -15,33 +15,12 @@ from ..engine.backward import Step
 from ..engine.patches import assembled
 from ..engine.tensor import Tensor
 from ..introspect.describe import brief, node_names, watch_backward
-from ..introspect.explain import display_width
+from .layout import FONT_SIZE, Box, lay_out
 from .style import as_typed
 
-# Lengths are in points. With a fixed-width font, a box's size follows from its text.
-_FONT, _LETTER, _LINE, _PADDING, _GAP = 9, 5.6, 11.5, 5, 22
-_TITLE_HEIGHT, _LEAST_WIDTH, _MOST_INCHES = 34, 380, 60
-_FILLS = {"leaf": "#FBE3B0", "op": "#CFE6F5", "constant": "#EEEEEE"}
-
-
-@dataclass(eq=False)
-class _Box:
-    source: Any  # a tensor, or a constant as it was given
-    value: Array
-    users: list["_Box"] = field(default_factory=list)
-    kind: str = "constant"
-    text: str = ""
-    depth: int = 0  # the longest path to the loss
-    x: float = 0
-    y: float = 0
-
-    @property
-    def width(self) -> float:
-        return _LETTER * max(map(display_width, self.text.split("\n"))) + 2 * _PADDING
-
-    @property
-    def height(self) -> float:
-        return _LINE * (self.text.count("\n") + 1) + 2 * _PADDING
+_TITLE_HEIGHT, _MARGIN, _LEAST_WIDTH = 44, 20, 380  # in points
+_MOST_INCHES = 60
+_LEAF, _RESULT, _CONSTANT, _INK = "#FBE3B0", "#CFE6F5", "#EEEEEE", "#555555"
 
 
 def graph(
@@ -54,109 +33,75 @@ def graph(
         gradients[step.node._inputs[step.position]] = step.total
 
     gradients[loss] = watch_backward(loss, seed, keep)
-    boxes, is_cut = _collect(loss, max_nodes)
+    sources, is_cut = _collect(loss, max_nodes)
     names = node_names(loss)
-    for box in boxes:
-        _label(box, names, gradients)
-    width, height = _place(boxes)
+    fills = {box: _label(box, *source, names, gradients) for box, source in sources.items()}
+    results = sorted((box for box in fills if box.is_main), key=lambda box: -sources[box][0]._born)
+    boxes = lay_out([*results, *(box for box in fills if not box.is_main)])
 
     title = "Values flow down the arrows, and gradients flow back up.\n"
     if is_cut:
         title += f"Cut short at {max_nodes} boxes. Raise max_nodes to see more."
     else:
         title += "Orange: leaves. Blue: results of ops. Grey: constants."
+    return _draw(ax, boxes, fills, title)
+
+
+def _collect(loss: Tensor, max_nodes: int) -> tuple[dict[Box, tuple[Any, Array]], bool]:
+    """The boxes nearest to the loss, with the input and value of each; and if there were more."""
+    box_of = {loss: Box()}
+    sources = {box_of[loss]: (loss, loss._out if loss.op else loss._value)}
+    tensors = [loss]
+    for tensor in tensors:  # the list grows as it is walked, which makes this breadth-first
+        for given, value in zip(tensor._inputs, tensor._args):
+            box = box_of.get(given) if isinstance(given, Tensor) else None
+            if box is None:
+                if len(sources) >= max_nodes:
+                    return sources, True
+                sources[box := Box()] = given, value
+                if isinstance(given, Tensor):
+                    box_of[given] = box
+                    tensors.append(given)
+            if box_of[tensor] not in box.users:
+                box.users.append(box_of[tensor])
+    return sources, False
+
+
+def _label(
+    box: Box, given: Any, value: Array, names: Mapping[Tensor, str], gradients: Mapping[Tensor, Any]
+) -> str:
+    """Write the box's text, and return its colour."""
+    lines, fill = [f"value {brief(value)}"], _CONSTANT
+    if isinstance(given, Tensor) and given in gradients:
+        name = f"{names[given]} = {given.op.name}" if given.op else names[given]
+        lines.append(f"grad  {brief(assembled(gradients[given]))}")
+        box.is_main, fill = (True, _RESULT) if given.op else (False, _LEAF)
+    else:
+        name = (given.name if isinstance(given, Tensor) else None) or "constant"
+    box.text = "\n".join([f"{name}  {np.shape(value)}" if np.ndim(value) else name, *lines])
+    return fill
+
+
+def _draw(ax: Axes | None, boxes: list[Box], fills: Mapping[Box, str], title: str) -> Axes:
+    left, right = min(b.x - b.width / 2 for b in boxes), max(b.x + b.width / 2 for b in boxes)
+    middle, width = (left + right) / 2, max(right - left + 2 * _MARGIN, _LEAST_WIDTH)
+    height = max(box.top for box in boxes) + _TITLE_HEIGHT
     if ax is None:
         inches = np.array([width, height]) / 72
         ax = plt.figure(figsize=inches * min(1, _MOST_INCHES / inches.max())).add_axes((0, 0, 1, 1))
-    _draw(ax, boxes, title, width, height)
-    return ax
-
-
-def _collect(loss: Tensor, max_nodes: int) -> tuple[list[_Box], bool]:
-    """The boxes nearest to the loss, and whether there were more."""
-    boxes = [_Box(loss, loss._value)]
-    box_of = {id(loss): boxes[0]}
-    for box in boxes:  # the list grows as it is walked, which makes this breadth-first
-        if not isinstance(box.source, Tensor):
-            continue
-        for given, value in zip(box.source._inputs, box.source._args):
-            if not (isinstance(given, Tensor) and id(given) in box_of):
-                if len(boxes) >= max_nodes:
-                    return boxes, True
-                box_of[id(given)] = _Box(given, value)
-                boxes.append(box_of[id(given)])
-            box_of[id(given)].users.append(box)
-    return boxes, False
-
-
-def _label(box: _Box, names: dict[Tensor, str], gradients: dict[Tensor, Array]) -> None:
-    tensor, shape = box.source, np.shape(box.value)
-    lines = [f"value {brief(box.value)}"]
-    if isinstance(tensor, Tensor) and tensor in gradients:
-        box.kind = "op" if tensor.op else "leaf"
-        name = f"{names[tensor]} = {tensor.op.name}" if tensor.op else names[tensor]
-        lines.append(f"grad  {brief(assembled(gradients[tensor]))}")
-    else:
-        name = (tensor.name if isinstance(tensor, Tensor) else None) or "constant"
-    box.text = "\n".join([f"{name}  {shape}" if shape else name, *lines])
-
-
-def _place(boxes: list[_Box]) -> tuple[float, float]:
-    """Put each box in a row above all its users, near them and clear of its neighbours."""
-    rows = defaultdict(list)
-    for box in sorted(boxes, key=lambda b: b.source._born if b.kind == "op" else -1, reverse=True):
-        box.depth = max((user.depth + 1 for user in box.users), default=0)
-    for box in boxes:
-        rows[box.depth].append(box)
-    top = _GAP / 2
-    for _, row in sorted(rows.items()):
-        wishes = {box: sum(user.x for user in box.users) / max(len(box.users), 1) for box in row}
-        edge = -np.inf
-        for box in sorted(row, key=wishes.__getitem__):
-            box.x = max(wishes[box], edge + box.width / 2)
-            edge = box.x + box.width / 2 + _GAP / 2
-        # Crowding pushed the row to the right. Move it back, so that the ops line up.
-        anchors = [box for box in row if box.kind == "op"] or row
-        drift = sum(box.x - wishes[box] for box in anchors) / len(anchors)
-        tallest = max(box.height for box in row)
-        for box in row:
-            box.x, box.y = box.x - drift, top + tallest / 2
-        top += tallest + _GAP
-    left, right = min(b.x - b.width / 2 for b in boxes), max(b.x + b.width / 2 for b in boxes)
-    width = max(right - left + 4 * _GAP, _LEAST_WIDTH)
-    for box in boxes:
-        box.x += width / 2 - (left + right) / 2
-    return width, top + _TITLE_HEIGHT
-
-
-def _draw(ax: Axes, boxes: list[_Box], title: str, width: float, height: float) -> None:
     room = np.array(ax.get_window_extent().size) * 72 / ax.figure.dpi
-    scale = min(room[0] / width, room[1] / height)
-    ax.set(xlim=(0, width), ylim=(0, height))
+    size = FONT_SIZE * min(room[0] / width, room[1] / height)
+    ax.set(xlim=(middle - width / 2, middle + width / 2), ylim=(0, height))
     ax.set_axis_off()
-    ax.text(width / 2, height - _PADDING, title, ha="center", va="top", fontsize=_FONT * scale)
-    font = {"fontsize": _FONT * scale, **as_typed("DejaVu Sans Mono")}
+    ax.text(middle, height - _TITLE_HEIGHT / 2, title, ha="center", va="center", fontsize=size)
+
+    font = {"fontsize": size, "ha": "center", "va": "center", "ma": "left"}
+    font |= as_typed("DejaVu Sans Mono")
+    for box, fill in fills.items():
+        frame = {"boxstyle": "round,pad=0.45", "facecolor": fill, "edgecolor": _INK}
+        ax.text(box.x, box.top - box.height / 2, box.text, bbox=frame, **font)
     for box in boxes:
-        frame = {
-            "boxstyle": "round,pad=0.45",
-            "facecolor": _FILLS[box.kind],
-            "edgecolor": "#555555",
-        }
-        ax.text(box.x, box.y, box.text, ha="center", va="center", ma="left", bbox=frame, **font)
-        for user in dict.fromkeys(box.users):
-            # An arrow that skips rows goes round by the side, clear of the boxes between.
-            skips, side = box.depth - user.depth > 1, 1 if box.x > user.x else -1
-            start = (
-                (box.x + side * box.width / 2, box.y) if skips else (box.x, box.y - box.height / 2)
-            )
-            entry = np.clip(box.x - user.x, -user.width / 3, user.width / 3)
-            end = (
-                (user.x + side * user.width / 2, user.y)
-                if skips
-                else (user.x + entry, user.y + user.height / 2)
-            )
-            bend = f"arc3,rad={-side * 0.5 / (box.depth - user.depth) ** 0.5 if skips else 0}"
-            style = {"arrowstyle": "-|>", "mutation_scale": 10 * scale, "color": "#555555"}
-            ax.add_artist(
-                FancyArrowPatch(start, end, connectionstyle=bend, shrinkA=0, shrinkB=0, **style)
-            )
+        for user in box.users:
+            style = {"arrowstyle": "-|>" if user.text else "-", "mutation_scale": size, "ec": _INK}
+            ax.add_artist(FancyArrowPatch(path=Path(box.arrow_to(user)), fc=_INK, **style))
+    return ax

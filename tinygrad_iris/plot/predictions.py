@@ -105,6 +105,7 @@ def surface(
         class_legend(ax, data, loc="upper left")
     ax.set(zlabel="probability", zlim=(0, 1))
     ax.set_title(f"Probability of {data.class_names[chosen]}{note}", fontsize=10, **as_typed())
+    ax.locator_params(nbins=5)
     ax.view_init(elev=25, azim=30)
     ax.set_box_aspect(None, zoom=0.9)
     return ax

@@ -98,6 +98,14 @@ def measure(model: Module, x: Array, y: Array, loss: Loss) -> dict[str, float]:
     return metrics
 
 
+def check_labels(model: Module, x: Array, y: Array, loss: Loss) -> None:
+    """Raise now at a label that the loss would refuse only when its batch came up."""
+    if loss in (cross_entropy, binary_cross_entropy):
+        with in_mode(model.named_modules().values(), training=False), np.errstate(all="ignore"):
+            scores = outputs(model, x[:1])
+        loss_of(constant(np.zeros((len(x), *scores.shape[1:]))), y, loss)
+
+
 def loss_of(scores: Tensor, y: Array, loss: Loss) -> Tensor:
     """`loss(scores, y)`, with a last softmax or sigmoid counted once and `y` shaped to fit."""
     if loss is cross_entropy:

@@ -17,7 +17,7 @@ from ..nn.module import Module
 from ..optim.descent import Adam
 from ..optim.optimizer import Optimizer
 from .divergence import DivergenceGuard
-from .evaluation import Loss, in_mode, loss_of, measure
+from .evaluation import Loss, check_labels, in_mode, loss_of, measure
 from .inputs import as_batch, examples
 from .progress import Progress
 
@@ -53,6 +53,8 @@ def fit(
     if validation is not None:
         pair = (validation.x, validation.y) if isinstance(validation, Dataset) else validation
         measured["val_"] = examples(model, pair[0], pair[1], role="validation ")
+    for rows in measured.values():
+        check_labels(model, *rows, loss)
     params, modules = model.parameters(), list(model.named_modules().values())
     optimizer = optimizer or Adam(params, lr=0.01)
     if isinstance(optimizer, Optimizer) and set(params).isdisjoint(optimizer.params):

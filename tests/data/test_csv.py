@@ -1,0 +1,173 @@
+import csv
+import io
+import unicodedata
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from support import times
+
+from tinygrad_iris.data import read_csv
+
+CLEAN = "length,width,kind\n1.5,2,b\n3.25,4,a\n5,6.5,b\n"
+X, Y = [[1.5, 2], [3.25, 4], [5, 6.5]], [1, 0, 1]
+
+
+@pytest.fixture(scope="module")
+def read(tmp_path_factory):
+    path = tmp_path_factory.mktemp("csv") / "table.csv"
+
+    def read(content, **options):
+        path.write_bytes(content.encode() if isinstance(content, str) else content)
+        return read_csv(path, **options)
+
+    return read
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.rstrip(),
+        CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", ";").replace(".", ","),
+        CLEAN.replace(",", " , "),
+        CLEAN.replace("\n", "\n\n,,\n  \n"),
+        CLEAN.replace("\n", ",,\n"),
+        "My 3 flowers\n\n" + CLEAN,
+        "Flowers, measured in 2020\n" + CLEAN,
+        "sep=,\n" + CLEAN,
+        CLEAN.split("\n", 1)[1],
+        '"length","width","kind"\n"1,5", "2","b"\n"3,25","4","a"\n"5","6,5","b"\n',
+        "3,2,a,b\n1.5,2,1\n3.25,4,0\n5,6.5,1\n",
+        "kind,length,width\nb,1.5,2\na,3.25,4\nb,5,6.5\n",
+    ],
+)
+def test_each_form_reads_like_the_clean_file(read, text):
+    table = read(text)
+    assert (table.x.tolist(), table.y.tolist(), table.class_names) == (X, Y, ["a", "b"])
+
+
+CLASSES = ["setosa", "Iris virginica", "ヒラメ", "café", "한글", "ёж", 'a "b", c; d', "=x"]
+cells = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-9, 9) | st.integers(-99, 99)
+
+
+@st.composite
+def tables(draw):
+    width = draw(st.integers(1, 4))
+    row = st.tuples(st.lists(cells, min_size=width, max_size=width), st.sampled_from(CLASSES))
+    return draw(st.lists(row, min_size=2, max_size=7))
+
+
+@st.composite
+def as_saved(draw, rows):
+    delimiter, at = draw(st.sampled_from(",;\t")), draw(st.integers(0, len(rows[0][0])))
+    mark = draw(st.sampled_from(".,")) if delimiter == ";" else "."
+    pad, ending = draw(st.sampled_from(["", " "])), draw(st.sampled_from([[], [""], ["", ""]]))
+    lines = [([f"size {i}" for i in range(len(rows[0][0]))], "kind")] * draw(st.booleans())
+    lines += [([repr(value).replace(".", mark) for value in x], name) for x, name in rows]
+
+    file = io.StringIO()
+    writer = csv.writer(
+        file,
+        delimiter=delimiter,
+        lineterminator=draw(st.sampled_from(["\n", "\r\n", "\r"])),
+        quoting=draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
+    )
+    writer.writerows([["Field notes"]] * draw(st.booleans()))
+    for x, name in lines:
+        name = unicodedata.normalize(draw(st.sampled_from(["NFC", "NFD"])), name)
+        writer.writerow([pad + cell + pad for cell in (*x[:at], name, *x[at:])] + ending)
+        writer.writerows([[]] * draw(st.booleans()))
+    return file.getvalue().encode(draw(st.sampled_from(["utf-8", "utf-8-sig"])))
+
+
+@times(25)
+@given(tables(), st.data())
+def test_round_trip(read, rows, data):
+    table = read(data.draw(as_saved(rows)))
+    assert table.x.tolist() == [x for x, _ in rows]
+    assert [table.class_names[number] for number in table.y] == [name for _, name in rows]
+    assert table.class_names == sorted({name for _, name in rows})
+
+
+def test_choosing_columns(read):
+    assert read(CLEAN, label="KIND", features=["width", 0]).x[0].tolist() == [2, 1.5]
+    assert read(CLEAN, label=-1).y.tolist() == Y
+    numbered = read("x,y\n0.5,10\n0.25,9\n0.75,9.0\n")
+    assert (numbered.class_names, numbered.y.tolist()) == (["9", "10"], [1, 0, 0])
+
+
+@pytest.mark.parametrize(("no", "yes"), [("0", "1"), ("False", "True")])
+def test_one_hot_columns(read, no, yes):
+    table = read(f"cod,bream,x\n{no},{yes},1.5\n{yes},{no},2.5\n", label=["cod", "bream"])
+    assert [table.class_names[number] for number in table.y] == ["bream", "cod"]
+
+
+@pytest.mark.parametrize("name", ["Id", "", "rownames", "Unnamed: 0", "sample_id", "whatever"])
+def test_row_numbers_are_left_out_aloud(read, name):
+    text = f"{name},x,kind\n" + "".join(f"{i + 1},{i % 3}.5,{'ab'[i > 4]}\n" for i in range(10))
+    with pytest.warns(UserWarning, match="left out column"):
+        assert read(text).feature_names == ["x"]
+    assert read(text, features=[0]).x[:, 0].tolist() == list(range(1, 11))
+
+
+def test_dropping_incomplete_rows_says_how_many(read):
+    with pytest.warns(UserWarning, match="dropped 3 row"):
+        table = read(CLEAN + "NA,1,c\n2,,a\n1,1,\n", drop_missing=True)
+    assert (table.x.tolist(), table.class_names) == (X, ["a", "b"])
+
+
+@pytest.mark.parametrize(
+    ("text", "options", "message"),
+    [
+        (CLEAN + "1,,a\n", {}, "line 5, column 'width'.*drop_missing=True"),
+        (CLEAN + "1,2 cm,a\n", {"drop_missing": True}, "line 5, column 'width'.*'2 cm'"),
+        (CLEAN + "inf,2,a\n", {}, "line 5, column 'length'.*finite"),
+        (CLEAN + "1_0,2,a\n", {}, "line 5, column 'length'"),
+        (CLEAN + "1,2\n", {}, "line 5, column 'kind'.*2 cell"),
+        (CLEAN + "1,2,a,7\n", {}, "line 5.*4 cell"),
+        (CLEAN + "1,2,A\n", {}, "line 5, column 'kind'.*line 3 differ only in case"),
+        (CLEAN + '1,2,"a\n3,4,b\n', {}, "line 5.*quote"),
+        (CLEAN + '"1,200",2,a\n', {}, "line 5, column 'length'.*thousands"),
+        (CLEAN + CLEAN, {}, "line 5, column 'length'"),
+        (CLEAN + "1,2,a\n" * 2000 + "1,x,a\n", {}, "line 2005, column 'width'"),
+        (CLEAN, {"label": "species"}, "no column is 'species'.*'kind'"),
+        ("a,b,x\n1,0,5\n1,1,6\n", {"label": [0, 1]}, "line 3, column 'a, b'.*not one-hot"),
+        ("kind,sex,x\na,m,1\nb,f,2\n", {}, r"\['kind', 'sex'\].*label="),
+        ("x,x,kind\n1,2,a\n3,4,b\n", {}, "used twice"),
+        ("", {}, "no rows of numbers"),
+        ("length,kind\n", {}, "no rows of numbers"),
+        ("x,kind\n1,café\n".encode("cp1252"), {}, "encoding="),
+        (CLEAN.encode("utf-16"), {}, "encoding="),
+    ],
+)
+def test_a_fault_is_named_with_its_place(read, text, options, message):
+    with pytest.raises(ValueError, match=rf"table\.csv.*{message}"):
+        read(text, **options)
+
+
+def test_another_encoding(read):
+    assert read("x,魚\n1,鯛\n".encode("shift_jis"), encoding="shift_jis").class_names == ["鯛"]
+
+
+def test_a_second_file_follows_the_first(read):
+    first = read(CLEAN)
+    test = read("kind,width,length\nb,7,8\n", like=first)
+    assert (test.x.tolist(), test.y.tolist(), test.class_names) == ([[8, 7]], [1], ["a", "b"])
+    for text in "width,length\n7,8\n", "8,7\n", "length,width,kind\n8,7,\n":
+        new = read(text, like=first)
+        assert (new.x.tolist(), new.y) == ([[8, 7]], None)
+    with pytest.raises(ValueError, match=r"line 2.*'c' is not one of the known classes"):
+        read("length,width,kind\n1,2,c\n", like=first)
+
+
+def test_a_long_file_reads_the_same_all_the_way_down(read):
+    x = np.random.default_rng(0).normal(size=(20_000, 2))
+    lines = [f"{a!r},{b!r},{'ab'[a > 0]}\n" for a, b in x.tolist()]
+    lines[9000] = f'\n"{x[9000, 0]}", {x[9000, 1]} ,"{"ab"[int(x[9000, 0] > 0)]}",\n'
+    table = read("".join(["p,q,kind\n", *lines]))
+    assert table.x.tolist() == x.tolist() and table.y.tolist() == (x[:, 0] > 0).tolist()

@@ -1,0 +1,57 @@
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+
+from tinygrad_iris import data
+
+
+def test_the_bundled_tables(iris):
+    assert_allclose(iris.x.sum(axis=0), [876.5, 458.6, 563.7, 179.9])
+    assert np.bincount(iris.y).tolist() == [50, 50, 50]
+    birds = data.load_penguins(features=["body_mass_g", 0])
+    assert birds.x[0].tolist() == [3750, 39.1] and np.bincount(birds.y).tolist() == [151, 68, 123]
+    assert [len(part) for part in data.load_iris_tensorflow()] == [120, 30]
+
+
+def test_a_split_keeps_each_class_share_and_every_row(iris):
+    for seed in range(5):
+        train, test = data.train_test_split(iris, seed=seed)
+        assert np.bincount(test.y).tolist() == [10, 10, 10]
+        assert sorted([*train.x.tolist(), *test.x.tolist()]) == sorted(iris.x.tolist())
+
+
+def test_a_class_of_one_row_stays_in_training():
+    train, _ = data.train_test_split(data.Dataset(np.eye(9), [0] * 8 + [1]), test_size=0.5)
+    assert 1 in train.y
+
+
+def test_an_unstratified_split_gives_scikit_learns_rows(iris):
+    _, test = data.train_test_split(iris, test_size=0.2, seed=0, stratify=False)
+    assert_array_equal(test.x[:5], iris.x[[114, 62, 33, 107, 7]])
+
+
+def test_shuffled_batches_keep_rows_with_their_labels():
+    cut = list(data.batches(np.arange(10) * 2, np.arange(10), 4, np.random.default_rng(0)))
+    x, y = map(np.concatenate, zip(*cut))
+    assert [len(labels) for _, labels in cut] == [4, 4, 2]
+    assert x.tolist() == (2 * y).tolist() and sorted(y) == list(range(10)) != y.tolist()
+
+
+def test_spirals_follow_their_seed():
+    assert_array_equal(data.make_spirals(30, 0.1, 1).x, data.make_spirals(30, 0.1, 1).x)
+    assert (data.make_spirals(30, 0.1, 1).x != data.make_spirals(30, 0.1, 2).x).all()
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: data.one_hot([0, 3], 3), "from 0 to 2, but row 1 has 3"),
+        (lambda: data.one_hot([-1]), "from 0 up"),
+        (lambda: data.one_hot(["a"]), "np.unique"),
+        (lambda: data.Dataset(np.eye(2), [0]), "2 rows but y has 1"),
+        (lambda: data.train_test_split(data.load_iris(), 1.0), "some of the 150 rows"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

@@ -1,0 +1,100 @@
+import copy
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from support import P, assert_same_state, small_model
+
+import tinygrad_iris as tg
+from tinygrad_iris.nn import Dropout, Linear, Module, ReLU, Sequential, Standardize
+
+
+class Nest(Module):
+    def __init__(self):
+        self.shared = Linear(2, 2)
+        self.listed = [self.shared, (Linear(2, 2),)]
+        self.keyed = {"gain": P(1.0), "frozen": tg.Tensor(2.0), "loop": self}
+
+
+def test_each_parameter_is_found_and_updated_once():
+    model = Nest()
+    assert list(model.named_parameters()) == [
+        *("shared.weight", "shared.bias", "listed.1.0.weight", "listed.1.0.bias", "keyed.gain")
+    ]
+    optimizer = tg.optim.SGD((p for p in 2 * model.parameters()), lr=1)
+    sum(p.sum() for p in model.parameters()).backward()
+    optimizer.step()
+    assert model.shared.bias.data.tolist() == [-1, -1]
+    model.zero_grad()
+    assert all(p.grad is None for p in model.parameters())
+
+
+def test_parameters_are_named_by_their_path_unless_the_user_named_them():
+    inner = Sequential(Linear(2, 2))
+    inner[0].bias.name = "mine"
+    assert inner[0].weight.name == "0.weight"
+    outer = Sequential(ReLU(), inner)
+    assert [p.name for p in outer.parameters()] == ["1.0.weight", "mine"]
+
+
+def test_replacing_a_layer_replaces_it_everywhere():
+    model = Sequential(Linear(2, 2), ReLU())
+    model[0] = Linear(2, 5)
+    assert model(np.ones((1, 2))).shape == (1, 5)
+    assert [p.shape for p in model.parameters()] == [(2, 5), (5,)]
+
+
+def test_linear_starts_glorot_uniform():
+    layer = Linear(100, 50, dtype=np.float32)
+    assert 0.199 < np.abs(layer.weight.data).max() <= 0.2
+    assert not layer.bias.data.any()
+    assert layer(np.ones((3, 100))).dtype == np.float32
+
+
+def test_a_wrong_input_shows_both_shapes():
+    with pytest.raises(ValueError, match=r"\(4, 8\).*\(5, 3\)"):
+        small_model()(np.ones((5, 3)))
+    with pytest.raises(ValueError, match=r"\(4,\).*\(5, 1\)"):
+        Standardize(n_features=4)(np.ones((5, 1)))
+
+
+def test_sequential_explains_a_missing_call():
+    with pytest.raises(TypeError, match=r"ReLU\(\)"):
+        Sequential(ReLU)
+
+
+def test_standardize_holds_state_but_no_parameters(iris):
+    rows = np.column_stack([iris.x, np.full(150, 0.1)])
+    layer = Standardize(rows)
+    assert_allclose(layer(rows).numpy().std(axis=0), [1, 1, 1, 1, 0], atol=1e-12)
+    assert_allclose(layer(rows).numpy().mean(axis=0), 0, atol=1e-12)
+    assert (layer.parameters(), list(layer.state_dict())) == ([], ["mean", "scale"])
+    assert layer(rows.astype(np.float32)).dtype == np.float32
+
+
+def test_dropout_keeps_the_mean_and_rests_in_eval_mode():
+    layer, x = Dropout(0.25), P(np.ones(10_000))
+    y = layer(x)
+    y.sum().backward()
+    assert set(y.data) == {0, 4 / 3} and abs(y.data.mean() - 1) < 0.02
+    assert_array_equal(x.grad, y.data)
+    assert_array_equal(Sequential(layer).eval()(x).data, 1)
+
+
+def test_a_state_dict_is_a_copy(iris):
+    model = small_model()
+    best = model.state_dict()
+    kept = copy.deepcopy(best)
+    tg.fit(model, iris.x, iris.y, epochs=1, verbose=False)
+    assert_same_state(best, kept)
+    model.load_state_dict(best)
+    best["0.bias"] += 1
+    assert_same_state(model.state_dict(), kept)
+
+
+@pytest.mark.parametrize("change", [{"3.bias": np.zeros(4)}, {"extra": 1.0}])
+def test_a_state_that_does_not_fit_changes_nothing(change):
+    model = small_model()
+    with pytest.raises(ValueError, match=next(iter(change))):
+        model.load_state_dict(small_model(seed=1).state_dict() | change)
+    assert_same_state(model.state_dict(), small_model().state_dict())

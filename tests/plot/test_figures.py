@@ -1,0 +1,66 @@
+import matplotlib.pyplot as plt
+import numpy as np
+import pytest
+from matplotlib.text import Text
+from support import small_model
+
+import tinygrad_iris as tg
+
+
+def texts(drawn):
+    drawn.figure.canvas.draw()
+    return [text.get_text() for text in drawn.figure.findobj(Text)]
+
+
+def test_a_class_keeps_its_colour_when_others_are_absent(iris):
+    every, some = (tg.plot.scatter(rows).lines for rows in (iris, iris.take(iris.y > 0)))
+    assert [line.get_color() for line in some] == [line.get_color() for line in every[1:]]
+
+
+def test_a_slice_says_where_the_other_features_are_held(iris):
+    for ax in tg.plot.contours(small_model(), iris), tg.plot.surface(small_model(), iris, "setosa"):
+        assert "petal length (cm) = 3.758" in ax.get_title()
+        assert ax.get_xlabel() == "sepal length (cm)"
+
+
+def test_a_contour_lies_where_the_probability_is_its_level():
+    spirals, model = tg.data.make_spirals(30, arms=2), tg.nn.Linear(2, 2)
+    model.weight.data = [[3, 0], [1, 0]]
+    points = tg.plot.contours(model, spirals, levels=[0.7]).collections[0].get_paths()[0].vertices
+    np.testing.assert_allclose(tg.predict_proba(model, points)[:, 0], 0.7, atol=1e-3)
+
+
+def test_the_confusion_matrix_has_true_classes_in_its_rows(iris):
+    model = tg.nn.Linear(4, 3)
+    model.weight.data, model.bias.data = np.zeros((4, 3)), [0, 1, 0]
+    assert tg.plot.confusion(model, iris).images[0].get_array().tolist() == [[0, 50, 0]] * 3
+
+
+def test_history_has_a_panel_for_each_metric():
+    figure = tg.plot.history({"loss": [2, 1], "accuracy": [0, 1], "val_loss": [3, 2]})
+    assert [len(ax.lines) for ax in figure.axes] == [2, 1]
+    assert figure.axes[0].lines[1].get_xydata().tolist() == [[1, 3], [2, 2]]
+
+
+def test_a_given_axes_is_used_and_no_figure_is_added(iris):
+    _, (a, b, c, d) = plt.subplots(1, 4)
+    assert tg.plot.scatter(iris, ax=a) is a
+    assert tg.plot.contours(small_model(), iris, ax=b) is b
+    assert tg.plot.confusion(small_model(), iris, ax=c) is c
+    tg.plot.history({"loss": [1]}, ax=d)
+    assert d.lines and len(plt.get_fignums()) == 1
+
+
+def test_names_are_shown_as_typed():
+    features, classes = ["$\\bad$", "a_b"], ["_hidden", "$5 or $\\6"]
+    table, model = tg.data.Dataset(np.eye(2), [0, 1], features, classes), tg.nn.Linear(2, 2)
+    for drawn in tg.plot.pairs(table), tg.plot.surface(model, table, 1, points=True):
+        assert {*features, *classes} <= set(texts(drawn))
+    assert set(classes) <= set(texts(tg.plot.confusion(model, table)))
+
+
+def test_bad_choices_list_the_good_ones(iris):
+    with pytest.raises(ValueError, match="setosa"):
+        tg.plot.surface(small_model(), iris, "rose")
+    with pytest.raises(ValueError, match="1 to 10 features"):
+        tg.plot.pairs(tg.data.Dataset(np.eye(11), range(11)))

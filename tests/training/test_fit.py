@@ -1,0 +1,202 @@
+import io
+import sys
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from support import assert_same_state, small_model
+
+import tinygrad_iris as tg
+from tinygrad_iris.nn import Linear, Sequential, Sigmoid, Softmax
+
+
+def fit(model, data, *args, **options):
+    return tg.fit(model, data.x, data.y, *args, **{"verbose": False} | options)
+
+
+def test_the_defaults_learn_iris(iris):
+    train, test = tg.data.train_test_split(iris)
+    history = fit(small_model(), train, validation=test)
+    assert list(history) == ["loss", "accuracy", "val_loss", "val_accuracy"]
+    assert all(len(values) == 100 and type(values[0]) is float for values in history.values())
+    assert history["val_accuracy"][-1] > 0.9
+
+
+def test_two_short_runs_equal_one_long_run(iris):
+    states = []
+    for runs in [3, 3], [6]:
+        model = small_model(dropout=0.2)
+        optimizer = tg.optim.Adam(model.parameters())
+        for epochs in runs:
+            fit(model, iris, optimizer, epochs=epochs)
+        states.append(model.state_dict())
+    assert_same_state(*states)
+
+
+def test_fit_equals_the_loop_written_by_hand(iris):
+    model, twin = small_model(), small_model()
+    fit(model, iris, epochs=3, batch_size=150)
+    optimizer = tg.optim.Adam(twin.parameters(), lr=0.01)
+    for _ in range(3):
+        optimizer.zero_grad()
+        tg.cross_entropy(twin(iris.x), iris.y).backward()
+        optimizer.step()
+    assert_allclose(model[0].weight.data, twin[0].weight.data, atol=1e-9)
+
+
+def test_the_history_ends_where_evaluate_stands(iris):
+    model = small_model(dropout=0.5)
+    history = fit(model, iris, epochs=2)
+    assert tg.evaluate(model, iris.x, iris.y) == {k: values[-1] for k, values in history.items()}
+
+
+@pytest.mark.parametrize("rows", [150, 3000])
+def test_a_last_softmax_changes_nothing(iris, rows):
+    data, results = iris.take(np.arange(rows) % 150), []
+    for ending in [], [Softmax()]:
+        model = small_model(*ending)
+        history = fit(model, data, epochs=2)
+        far = data.x * 1e4  # where probabilities round to 0
+        probabilities = tg.predict_proba(model, data.x).tolist()
+        results.append([history, tg.evaluate(model, far, data.y), probabilities])
+    assert results[0] == results[1]
+
+
+def test_one_hot_labels_and_lists_give_the_same_run(iris):
+    plain = fit(small_model(), iris, epochs=2)
+    labels = tg.data.one_hot(iris.y).tolist()
+    assert tg.fit(small_model(), iris.x.tolist(), labels, epochs=2, verbose=False) == plain
+
+
+def test_a_table_that_only_converts_to_an_array(iris):
+    class Frame:
+        """Like a data frame with mixed columns, whose [] means columns and not rows."""
+
+        def __array__(self, dtype=None, copy=None):
+            return iris.x.astype(object)
+
+    assert_array_equal(tg.predict(small_model(), Frame()), tg.predict(small_model(), iris.x))
+
+
+def test_a_regression_has_no_accuracy():
+    x = np.linspace(-1, 1, 64)
+    model = Linear(1, 1)
+    history = tg.fit(model, x, 2 * x + 1, loss=tg.mse_loss, epochs=300, verbose=False)
+    assert list(history) == ["loss"]
+    assert_allclose([model.weight.item(), model.bias.item()], [2, 1], atol=0.02)
+    with pytest.raises(ValueError, match="single output"):
+        tg.predict(model, x)
+
+
+def test_a_yes_or_no_model(iris):
+    model, y = Sequential(Linear(4, 1), Sigmoid()), iris.y == 0
+    history = tg.fit(model, iris.x, y, loss=tg.binary_cross_entropy, epochs=50, verbose=False)
+    assert history["accuracy"][-1] == 1
+    assert_array_equal(tg.predict(model, iris.x), y)
+
+
+def test_predict_takes_one_row_or_very_many(iris):
+    model = small_model(dropout=0.5)
+    many = tg.predict_proba(model, np.tile(iris.x, (40, 1)))
+    assert_allclose(many[-150:], tg.predict_proba(model, iris.x))
+    assert_allclose(many[0], tg.predict_proba(model, iris.x[0].tolist()))
+    assert tg.predict(model, [5, 3, 1, 0]).shape == ()
+
+
+def test_fit_and_predict_set_the_mode_and_put_it_back(iris):
+    seen = set()
+    model = small_model(lambda x: seen.add((model[2].training, x.requires_grad)) or x).eval()
+    fit(model, iris, epochs=1)
+    assert seen == {(True, True), (False, False)} and not model[2].training
+    tg.predict(model.train(), iris.x)
+    assert seen == {(True, True), (False, False)} and model[2].training
+
+
+def test_early_stopping_restores_the_best_weights(iris):
+    model, misleading = small_model(), (iris.x, np.where(iris.y == 2, 0, iris.y))
+    losses = fit(model, iris, validation=misleading, patience=3)["val_loss"]
+    assert len(losses) == np.argmin(losses) + 4 < 100
+    assert tg.evaluate(model, *misleading)["loss"] == min(losses)
+
+
+def test_the_callback_sees_each_epoch_and_can_stop(iris):
+    seen = []
+    history = fit(small_model(), iris, callback=lambda *args: seen.append(args) or len(seen) == 2)
+    assert [(epoch, m["loss"]) for epoch, m in seen] == list(enumerate(history["loss"], 1))
+    assert len(seen) == 2
+
+
+def test_ctrl_c_leaves_a_usable_model(iris, capsys):
+    calls = iter(range(100))
+
+    def interrupt(x):
+        if next(calls) == 14:
+            raise KeyboardInterrupt
+        return x
+
+    model = small_model(interrupt)
+    assert len(fit(model, iris)["loss"]) == 2
+    assert "Interrupted after 2" in capsys.readouterr().err
+    assert np.isfinite(fit(model, iris, epochs=1)["loss"])
+
+
+def test_bad_rows_are_named(iris):
+    x = iris.x.copy()
+    x[17, 2] = np.nan
+    for rows, labels, message in [
+        (x, iris.y, "row 17 of x holds nan"),
+        (iris.x, iris.y[1:], "150 rows but y has 149"),
+        (iris.x, ["setosa"] * 150, "np.unique"),
+        (iris.x[:0], [], "no rows"),
+        (iris.x, np.where(np.arange(150) == 149, 3, iris.y), "from 0 to 2"),
+    ]:
+        model = small_model()
+        with pytest.raises(ValueError, match=message):
+            tg.fit(model, rows, labels)
+        assert_same_state(model.state_dict(), small_model().state_dict())
+
+
+@pytest.mark.parametrize(
+    "options", [{"epochs": 0}, {"batch_size": 2.5}, {"patience": 2}, {"validation": 0.2}]
+)
+def test_bad_settings_are_named(iris, options):
+    with pytest.raises((ValueError, TypeError), match=next(iter(options))):
+        fit(small_model(), iris, **options)
+
+
+def test_another_models_optimizer_is_refused(iris):
+    with pytest.raises(ValueError, match="another model"):
+        fit(small_model(), iris, tg.optim.Adam(small_model().parameters()))
+
+
+def test_a_loss_that_turns_nan_names_its_epoch_op_and_line(iris):
+    model = small_model(lambda scores: np.log(scores - 100))
+    with pytest.raises(tg.AnomalyError, match=r"(?s)epoch 1.*log gave nan.*scores - 100"):
+        fit(model, iris)
+
+
+@pytest.mark.parametrize("lr", [10, 1e307])
+def test_the_weights_stay_finite_when_training_blows_up(iris, lr):
+    model = Linear(4, 1)
+    with pytest.raises(tg.AnomalyError, match=r"in epoch \d+"):
+        fit(model, iris, tg.optim.SGD(model.parameters(), lr), tg.mse_loss)
+    assert all(np.isfinite(p.data).all() for p in model.parameters())
+
+
+def test_a_log_gets_a_few_plain_lines(iris, capsys):
+    fit(small_model(), iris, epochs=23, verbose=True)
+    out = capsys.readouterr().out
+    assert "\r" not in out and len(out.splitlines()) == 5
+    assert out.splitlines()[-1].startswith("epoch 23/23  loss ")
+
+
+def test_a_terminal_gets_one_live_line(iris, monkeypatch):
+    class Terminal(io.StringIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "stdout", Terminal())
+    fit(small_model(), iris, epochs=3, verbose=True)
+    _, first, *_, last = sys.stdout.getvalue().split("\r")
+    assert first.startswith("epoch 1/3") and first.endswith(" left")
+    assert last.startswith("epoch 3/3") and sys.stdout.getvalue().count("\n") == 1
