@@ -58,15 +58,8 @@ def test_newton_beats_gradient_descent(run):
 
 
 def test_the_derivatives_of_tanh(run):
-    assert re.findall(r"(-?\d+) at 0", run("tanh_derivatives.py")) == [
-        "0",
-        "1",
-        "0",
-        "-2",
-        "0",
-        "16",
-        "0",
-    ]
+    at_zero = re.findall(r"(-?\d+) at 0", run("tanh_derivatives.py"))
+    assert list(map(int, at_zero)) == [0, 1, 0, -2, 0, 16, 0]
 
 
 def test_each_remedy_lowers_the_test_loss(run):

@@ -171,3 +171,34 @@ def test_a_long_file_reads_the_same_all_the_way_down(read):
     lines[9000] = f'\n"{x[9000, 0]}", {x[9000, 1]} ,"{"ab"[int(x[9000, 0] > 0)]}",\n'
     table = read("".join(["p,q,kind\n", *lines]))
     assert table.x.tolist() == x.tolist() and table.y.tolist() == (x[:, 0] > 0).tolist()
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("1,nan,a", "missing"),
+        ("1,1e999,a", "finite"),
+        ("1,2,A", "only in case"),
+        ("1,2,a,3", "4 cell"),
+        ("#1,2,a", "not a plain"),
+        ('1,2,"a', "quote"),
+    ],
+)
+@pytest.mark.parametrize("line", [2049, 2050, 2500])
+def test_a_fault_far_down_is_found_too(read, fault, message, line):
+    lines = (CLEAN + "1,2,a\n" * 3000).splitlines()
+    lines[line - 1] = fault
+    with pytest.raises(ValueError, match=f"line {line}, .*{message}"):
+        read("\n".join(lines))
+
+
+def test_a_cell_of_two_lines_may_cross_from_one_block_to_the_next(read):
+    text = "x,kind,note\n" + "1.5,a,\n" * 2047 + '2.5,a,"one\ntwo"\n' + "3.5,a,\n" * 2000
+    assert read(text, label="kind", features="x").x.sum() == 1.5 * 2047 + 2.5 + 3.5 * 2000
+    with pytest.raises(ValueError, match="line 4051"):
+        read(text + "?,a,\n", label="kind", features="x")
+
+
+def test_a_point_far_below_decimal_commas_is_not_guessed_at(read):
+    with pytest.raises(ValueError, match=r"'1\.200' on line 3003"):
+        read("x;kind\n1,5;a\n" + "7;a\n" * 3000 + "1.200;a\n")

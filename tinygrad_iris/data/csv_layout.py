@@ -3,7 +3,7 @@
 import csv
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from itertools import dropwhile, islice, zip_longest
 from typing import Any, NamedTuple
@@ -14,7 +14,6 @@ SAMPLE_LINES = 200  # the layout and the type of each column are judged on this 
 _DELIMITERS = "\t;|,"  # a tie goes to the first, since a comma may be a decimal mark
 _LABEL_WORDS = {"label", "class", "target", "species", "category", "outcome"}
 _HEADER_CURE = "Pass header= with the header's line number, or header=False if there is none."
-_ROWS_AT_ONCE = 512
 
 
 class Row(NamedTuple):
@@ -31,14 +30,14 @@ class Layout(NamedTuple):
     legend: list[str]  # the class names on TensorFlow's first line
 
 
-def _reader(lines: Iterable[str], delimiter: str) -> Any:
+def row_reader(lines: Iterable[str], delimiter: str) -> Any:
     return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
 
 
 def _sample_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
     """The rows that aren't blank, without their trailing separators."""
-    rows, reader, line = [], _reader(lines, delimiter), 1
-    with suppress(csv.Error):  # with the wrong delimiter; with the right one, `blocks` reports it
+    rows, reader, line = [], row_reader(lines, delimiter), 1
+    with suppress(csv.Error):  # with the wrong delimiter; with the right one, it comes up again
         for raw in reader:
             cells = [tidy(cell) for cell in raw]
             while cells and not cells[-1]:
@@ -157,44 +156,3 @@ def counts_up(cells: Sequence[str], at_least: int) -> bool:
     if start is None or start % 1 or len(cells) < at_least:
         return False
     return all(number(cell) == start + offset for offset, cell in enumerate(cells))
-
-
-def blocks(lines: Iterable[str], layout: Layout) -> Iterator[tuple[list[int], list[Any]]]:
-    """The table, a block of rows at a time: their line numbers, and their cells by column."""
-    skipped, width = layout.first_line - 1, len(layout.names)
-    reader = _reader(islice(lines, skipped, None), layout.delimiter)
-    rows, numbers, line = [], [], layout.first_line
-    try:
-        for row in reader:
-            following = skipped + reader.line_num + 1
-            ordinary = len(row) == width and following == line + 1 and row[0].strip()
-            if ordinary or _keeps(row, line, layout):
-                rows.append(row)
-                numbers.append(line)
-            if len(rows) == _ROWS_AT_ONCE:
-                yield numbers, list(zip(*rows))
-                rows, numbers = [], []
-            line = following
-    except csv.Error as error:
-        raise CsvError(f"{error}. Is a closing quote missing?", line) from None
-    if rows:
-        yield numbers, list(zip(*rows))
-
-
-def _keeps(row: list[str], line: int, layout: Layout) -> bool:
-    """Whether an unusual row holds data. A blank one doesn't, and a broken one is an error."""
-    width = len(layout.names)
-    if not "".join(row).strip():
-        return False
-    for name, cell in zip(layout.names, row):
-        later_lines = cell.splitlines()[1:]
-        if any(text.count(layout.delimiter) >= width - 1 for text in later_lines):
-            raise CsvError("a quote opens here and swallows the rows below. Close it.", line, name)
-    if len(row) < width or "".join(row[width:]).strip():
-        raise CsvError(
-            f"this row has {len(row)} cell(s), but the table has {width} columns. Give each row "
-            f"one cell per column, and put quotes around any cell that holds {layout.delimiter!r}.",
-            line,
-            layout.names[min(len(row), width - 1)],
-        )
-    return True

@@ -9,12 +9,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .csv_cells import CsvError, Labels, Numbers
+from .csv_cells import CsvError, Labels
 from .csv_columns import Choice, Column, choose, choose_like
-from .csv_layout import SAMPLE_LINES, Layout, blocks, find_layout
+from .csv_layout import SAMPLE_LINES, Layout, find_layout
+from .csv_rows import Rows
 from .dataset import Dataset
-
-_TRUTH = {"true": "1", "false": "0"}  # pandas writes one-hot columns this way
 
 
 def read_csv(
@@ -65,18 +64,8 @@ def _read_rows(
 ) -> Dataset:
     feature_names = [layout.names[i] for i in choice.features]
     label_names = [layout.names[i] for i in choice.labels]
-    numbers = Numbers(layout.delimiter)
-    labels = Labels(label_names[0]) if len(label_names) == 1 else None
-    parts, n_dropped = [], 0
-    for lines, cells in blocks(text, layout):
-        columns = [numbers.read(cells[i], lines, layout.names[i]) for i in choice.features]
-        if labels:
-            columns.append(labels.read(cells[choice.labels[0]], lines))
-        else:
-            for i in choice.labels:
-                flags = [_TRUTH.get(cell.strip().lower(), cell) for cell in cells[i]]
-                columns.append(numbers.read(flags, lines, layout.names[i]))
-        block = np.column_stack(columns)
+    rows, parts, n_dropped = Rows(layout, choice), [], 0
+    for lines, block in rows.blocks(text):
         gaps = np.isnan(block)
         if gaps.any():
             if not drop:
@@ -93,7 +82,6 @@ def _read_rows(
         if len(label_names) > 1:
             _check_one_hot(block[:, len(feature_names) :], lines, label_names)
         parts.append(block)
-    numbers.check_decimal_marks()
     if not any(map(len, parts)):
         raise CsvError("every row has a missing value. Leave the empty column out of features=.")
     if n_dropped:
@@ -102,7 +90,7 @@ def _read_rows(
     x = np.concatenate([block[:, : len(feature_names)] for block in parts])
     marks = np.concatenate([block[:, len(feature_names) :] for block in parts]).astype(np.int64)
     del parts
-    known = earlier.get("class_names")
+    labels, known = rows.labels, earlier.get("class_names")
     y, class_names = None, known or []
     if label_names:
         if not labels:  # one-hot: the class is the name of the column that holds the 1

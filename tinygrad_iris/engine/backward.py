@@ -10,12 +10,11 @@ from functools import lru_cache
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from .arrays import Array, Shape
 from .mode import current_mode
 from .node import Node
 from .patches import Patches, as_patches, assembled
+from .shortcuts import sum_over
 
 
 class Step(NamedTuple):
@@ -45,19 +44,22 @@ def backpropagate(
     waiting: list[tuple[int, Any]] = [(-root._born, root)] if root.op else []
     while waiting:
         node = heappop(waiting)[1]
-        g = assembled(gradients[node] if node._retains else gradients.pop(node))
-        op, options = node.op, node._options
+        g = gradients[node] if node._retains else gradients.pop(node)
+        if type(g) is Patches:
+            g = assembled(g)
+        rules, options = node.op.rules, node._options
         out, args = recall(node) if recall else (node._out, node._args)
-        shares = op.rules[0](g, out, *args, **options) if op.variadic else None
+        seen = (g, out, *args)
+        shares = rules[0](*seen, **options) if node.op.variadic else None
 
         for position, parent in enumerate(node._inputs):
             if not (isinstance(parent, Node) and parent._tracked and parent._born >= since):
                 continue
-            raw = shares[position] if shares else op.rules[position](g, out, *args, **options)
+            raw = shares[position] if shares else rules[position](*seen, **options)
             share, arg = raw, args[position]
             if share.shape != arg.shape:
                 share = _unbroadcast(share, node, position)
-            if share.dtype != arg.dtype:
+            if share.dtype is not arg.dtype:
                 share = share.astype(arg.dtype)
 
             earlier = gradients.get(parent)
@@ -71,7 +73,7 @@ def backpropagate(
                 gradients[parent] = earlier + share
             if watch:
                 watch(Step(node, position, g, raw, share, gradients[parent]))
-    return {node: assembled(g) for node, g in gradients.items()}
+    return {node: assembled(g) if type(g) is Patches else g for node, g in gradients.items()}
 
 
 def _unbroadcast(share: Array, node: Any, position: int) -> Array:
@@ -84,7 +86,7 @@ def _unbroadcast(share: Array, node: Any, position: int) -> Array:
             f"It must return the input's shape {shape}, or that shape as broadcast to the output's "
             f"{node._out.shape}."
         )
-    total = np.add.reduce(share, axis=axes)
+    total = sum_over(share, axes)
     return total if total.shape == shape else total.reshape(shape)
 
 

@@ -70,7 +70,7 @@ class Node:
     @property
     def shape(self) -> Shape:
         """The length of each axis."""
-        return tuple(self._value.shape)
+        return self._value.shape  # type: ignore[no-any-return]
 
     @property
     def dtype(self) -> np.dtype[Any]:

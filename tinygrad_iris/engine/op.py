@@ -53,7 +53,7 @@ class Op:
             options = guard_options(self.name, options)
 
         try:
-            out = self.forward(*args, **options)
+            out = self.forward(*args, **options) if options else self.forward(*args)
         except ValueError as error:
             if type(error) is not ValueError:
                 raise

@@ -10,13 +10,14 @@ from ..engine.arrays import Array, as_array, peek
 from ..engine.op import Op, primitive
 from ..engine.ops.activations import log_softmax_op, logits_of, made_by, sigmoid_op, softmax_op
 from ..engine.ops.elementwise import in_dtype_of
+from ..engine.shortcuts import one_hot, sum_over
 from ..engine.tensor import Tensor, as_tensor, constant
 
 _SLACK = 0.02  # how far rounding, or typing 0.33, may take a probability or a row's sum
 
 
 def _rows(x: Array) -> int:
-    return math.prod(x.shape[:-1])
+    return x.size // x.shape[-1]  # type: ignore[no-any-return]
 
 
 def _mean_surprise(log_p: Array, targets: Array) -> Array:
@@ -93,28 +94,44 @@ def target_rows(labels: ArrayLike, scores: Tensor) -> Tensor:
         )
     given = labels._value if isinstance(labels, Tensor) else as_array(labels)
     if given.shape == shape:
-        targets, rows = _same_shape(labels, scores), peek(given)
-        if not targets._tracked and not (rows.min() >= 0 and abs(rows.sum(-1) - 1).max() < _SLACK):
+        return _probability_rows(labels, scores)
+    if given.shape != shape[:-1]:
+        if given.shape != (*shape[:-1], 1):
             raise ValueError(
-                f"labels with the scores' shape {shape} must be one-hot rows, or probabilities "
-                "that sum to 1 in each row. Give one class number per row, or use another loss."
+                f"labels of shape {given.shape} don't fit scores of shape {shape}. "
+                f"Give class numbers of shape {shape[:-1]}, or one-hot rows of shape {shape}."
             )
-        return targets
+        given = given[..., 0]
+    _check_class_numbers(peek(given), shape[-1])
+    return constant(one_hot(given, shape[-1], scores.dtype))
 
-    column = (*shape[:-1], 1)
-    if given.shape != shape[:-1] and given.shape != column:
+
+def _check_class_numbers(labels: Array, n_classes: int) -> None:
+    low, high = _extremes(labels)
+    if low < 0 or high >= n_classes or (labels.dtype.kind == "f" and (labels % 1).any()):
         raise ValueError(
-            f"labels of shape {given.shape} don't fit scores of shape {shape}. "
-            f"Give class numbers of shape {shape[:-1]}, or one-hot rows of shape {shape}."
+            f"with {n_classes} classes, labels must be whole numbers from 0 to {n_classes - 1}, "
+            f"but one is {np.setdiff1d(labels, range(n_classes))[0]}. Number the classes from 0, "
+            "with an output each."
         )
-    hot = given.reshape(column) == np.arange(shape[-1])
-    if np.count_nonzero(peek(hot)) != given.size:
-        row = np.argmin(peek(hot).any(axis=-1))
+
+
+def _probability_rows(labels: ArrayLike, scores: Tensor) -> Tensor:
+    targets = _same_shape(labels, scores)
+    rows = peek(targets._value)
+    low, high = _extremes(sum_over(rows, (-1,)))
+    if not (
+        targets._tracked or (_extremes(rows)[0] >= 0 and 1 - _SLACK < low <= high < 1 + _SLACK)
+    ):
         raise ValueError(
-            f"with {shape[-1]} classes, labels must be whole numbers from 0 to {shape[-1] - 1}, "
-            f"but one is {peek(given).flat[row]}. Number the classes from 0, with an output each."
+            f"labels with the scores' shape {scores.shape} must be one-hot rows, or probabilities "
+            "that sum to 1 in each row. Give one class number per row, or use another loss."
         )
-    return constant(hot.astype(scores.dtype))
+    return targets
+
+
+def _extremes(x: Array) -> tuple[float, float]:
+    return x.item(x.argmin()), x.item(x.argmax())  # a third of the time of min and max
 
 
 def _same_shape(given: ArrayLike, predictions: Tensor) -> Tensor:
@@ -143,7 +160,7 @@ def _logits(activation: Op, scores: Tensor, from_logits: bool) -> Tensor | None:
 
 
 def _check_probabilities(tensor: Tensor, role: str, cure: str) -> None:
-    low, high = peek(tensor._value).min(), peek(tensor._value).max()
+    low, high = _extremes(peek(tensor._value))
     if low < -_SLACK or high > 1 + _SLACK:
         raise ValueError(f"the {role} must be from 0 to 1, but run from {low} to {high}. {cure}")
 

@@ -55,10 +55,11 @@ class FlatParameters:
         return self._vector  # nobody has touched them since `write`
 
     def write(self, vector: Array) -> None:
-        self._vector = vector
-        self._views = [vector[at].reshape(shape) for at, shape in zip(self.slices, self._shapes)]
-        for p, view in zip(self.params, self._views):
+        self._vector, self._views = vector, []
+        for p, at, shape in zip(self.params, self.slices, self._shapes):
+            view = vector[at] if len(shape) == 1 else vector[at].reshape(shape)
             p._replace(view)
+            self._views.append(view)
 
 
 class Group(FlatParameters):
@@ -71,7 +72,7 @@ class Group(FlatParameters):
         self._rows = tuple(self.moments)
 
     def step(self, update: Callable[..., Array]) -> None:
-        w, g = self.read(), np.concatenate([p._grad for p in self.params], axis=None)
+        w, g = self.read(), np.concatenate([p._grad.ravel() for p in self.params])
         self.t += 1
         if self.size <= _BLOCK:
             updated = update(w, g, self.t, *self._rows).astype(self.dtype, copy=False)

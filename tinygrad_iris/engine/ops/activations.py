@@ -12,17 +12,17 @@ from numpy.typing import ArrayLike
 from ..arrays import Array
 from ..dispatch import implements
 from ..op import Op, as_recorded, primitive
+from ..shortcuts import max_along, only_where_positive, positive_part, sum_over
 from ..tensor import Tensor, as_tensor, constant
-from .elementwise import only_where
 
 
 def _sum(x: Array, axis: int) -> Array:
-    return np.add.reduce(x, axis=axis, keepdims=True)
+    return sum_over(x, (axis,), keepdims=True)
 
 
 def _shifted(x: Array, axis: int) -> Array:
     """Softmax ignores a shift, and with the largest logit at 0, exp can't overflow."""
-    return x - np.maximum.reduce(x, axis=axis, keepdims=True)
+    return x - max_along(x, axis)
 
 
 def _softmax(x: Array, axis: int) -> Array:
@@ -35,9 +35,12 @@ def _log_softmax(x: Array, axis: int) -> Array:
     return shifted - np.log(_sum(np.exp(shifted), axis))
 
 
-relu_op = primitive(
-    "relu", lambda g, out, x: only_where(x > 0, g), forward=lambda x: np.maximum(x, 0)
-)
+def _relu_rule(g: Array, out: Array, x: Array) -> Array:
+    """g where x > 0, else 0"""
+    return only_where_positive(out, g)
+
+
+relu_op = primitive("relu", _relu_rule, forward=positive_part)
 sigmoid_op = primitive(
     "sigmoid",
     lambda g, out, x: g * out * (1 - out),

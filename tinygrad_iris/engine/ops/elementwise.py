@@ -11,15 +11,8 @@ from ..arrays import FLOATS, Array
 from ..dispatch import implements
 from ..node import is_live
 from ..op import identity, primitive
+from ..shortcuts import only_where
 from ..tensor import Tensor
-
-
-def only_where(mask: Array, g: Array) -> Array:
-    """`g` where the mask holds, and exactly 0 elsewhere."""
-    # Multiplying is many times faster than np.where, but would turn an infinite g into NaN.
-    if type(g) is np.ndarray and math.isfinite(np.vdot(g, g)):
-        return g * mask
-    return np.where(mask, g, 0)
 
 
 def _power_by_base(g: Array, out: Array, a: Array, b: Array) -> Array:

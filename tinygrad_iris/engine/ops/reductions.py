@@ -11,8 +11,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ..arrays import Array
 from ..dispatch import implements
 from ..op import Op, primitive
+from ..shortcuts import only_where
 from ..tensor import Tensor
-from .elementwise import only_where
 
 Axis = int | tuple[int, ...] | None
 
