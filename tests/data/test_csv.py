@@ -133,6 +133,8 @@ def test_dropping_incomplete_rows_says_how_many(read):
         (CLEAN + "1,2,A\n", {}, "line 5, column 'kind'.*line 3 differ only in case"),
         (CLEAN + '1,2,"a\n3,4,b\n', {}, "line 5.*quote"),
         (CLEAN + '"1,200",2,a\n', {}, "line 5, column 'length'.*thousands"),
+        (CLEAN + "1,2,a\n" * 7 + "16.75,26.5,Total\n", {}, "line 12.*the total of the rows above"),
+        (CLEAN + "1,2,a\n" * 7 + "1.68,2.65,平均\n", {}, "line 12.*the mean of the rows above"),
         (CLEAN + CLEAN, {}, "line 5, column 'length'"),
         (CLEAN + "1,2,a\n" * 2000 + "1,x,a\n", {}, "line 2005, column 'width'"),
         (CLEAN, {"label": "species"}, "no column is 'species'.*'kind'"),

@@ -15,6 +15,8 @@ from .csv_layout import SAMPLE_LINES, Layout, find_layout
 from .csv_rows import Rows
 from .dataset import Dataset
 
+_MOST_ROWS_TO_ADD_UP_BY_CHANCE = 7
+
 
 def read_csv(
     path: str | os.PathLike[str],
@@ -64,7 +66,7 @@ def _read_rows(
 ) -> Dataset:
     feature_names = [layout.names[i] for i in choice.features]
     label_names = [layout.names[i] for i in choice.labels]
-    rows, parts, n_dropped = Rows(layout, choice), [], 0
+    rows, parts, n_dropped, last_line = Rows(layout, choice), [], 0, 0
     for lines, block in rows.blocks(text):
         gaps = np.isnan(block)
         if gaps.any():
@@ -82,6 +84,7 @@ def _read_rows(
         if len(label_names) > 1:
             _check_one_hot(block[:, len(feature_names) :], lines, label_names)
         parts.append(block)
+        last_line = lines[-1] if len(block) else last_line
     if not any(map(len, parts)):
         raise CsvError("every row has a missing value. Leave the empty column out of features=.")
     if n_dropped:
@@ -98,7 +101,19 @@ def _read_rows(
             labels.read(label_names, [layout.first_line - 1] * len(label_names))
             marks, known = marks.argmax(axis=1), known or label_names
         y, class_names = labels.classes(marks.ravel(), layout.legend, known)
+        _check_last_row(x, y, last_line)
     return Dataset(x, y, earlier.get("feature_names", feature_names), class_names, label_names)
+
+
+def _check_last_row(x: NDArray[np.float64], y: NDArray[np.int64], line: int) -> None:
+    """A spreadsheet's row of totals would pass for one example of a class of its own."""
+    if len(x) > _MOST_ROWS_TO_ADD_UP_BY_CHANCE and np.count_nonzero(y == y[-1]) == 1:
+        with np.errstate(all="ignore"):
+            total = x[:-1].sum(axis=0)
+        for name, summary in ("total", total), ("mean", total / (len(x) - 1)):
+            if np.allclose(x[-1], summary, rtol=0.005, atol=0):
+                problem = f"this row holds the {name} of the rows above"
+                raise CsvError(f"{problem}. Delete it or, if it is an example, move it up.", line)
 
 
 def _check_one_hot(flags: NDArray[np.float64], lines: Sequence[int], names: list[str]) -> None:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from .arrays import Array, Shape
+from .shortcuts import add_at
 
 Index = tuple[Any, ...]
 
@@ -50,7 +51,7 @@ def scatter(*pieces: Array, indices: tuple[Index, ...], shape: Shape) -> Array:
     total = np.zeros(shape, pieces[0].dtype)
     for index, piece in zip(indices, pieces):
         if any(isinstance(part, np.ndarray) and part.dtype != bool for part in index):
-            np.add.at(total, index, piece)  # `+=` would count a repeated position only once
+            add_at(total, index, piece)  # `+=` would count a repeated position only once
         else:
             total[index] += piece
     return total

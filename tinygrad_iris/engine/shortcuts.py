@@ -57,6 +57,14 @@ def only_where_positive(out: Array, g: Array) -> Array:
     return only_where(out > 0, g)
 
 
+def add_at(total: Array, index: tuple[Any, ...], piece: Array) -> None:
+    """Adding to whole rows, as an embedding's gradient does, is slower than adding to elements."""
+    if len(index) == 1 and total.ndim == 2 and piece.size > _SMALL:
+        elements = index[0].astype(int)[..., None] * total.shape[1] + np.arange(total.shape[1])
+        total, index, piece = total.reshape(-1), (elements.ravel(),), piece.ravel()
+    np.add.at(total, index, piece)
+
+
 def one_hot(labels: Array, n_classes: int, dtype: np.dtype[Any]) -> Array:
     """Valid class numbers can pick their rows out of an identity matrix."""
     if type(labels) is np.ndarray and labels.dtype.kind == "i" and n_classes <= _FEW:

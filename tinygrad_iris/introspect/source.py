@@ -75,6 +75,9 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
     for node in ancestry(trace.output):
         if isinstance(node._out, Symbol) and node.op:
             names.give(node._out, node.name or node.op.name)
+        for given, arg in zip(node._inputs, node._args):
+            if isinstance(arg, Symbol) and isinstance(given, Tensor) and given.name:
+                names.give(arg, given.name)
     gradients = _backward(tape, trace, names)
 
     results = "".join(f"np.array({tape.write(g)}), " for g in gradients)

@@ -109,6 +109,8 @@ class Tape:
                     if np.shape(run(lambda v, fill=fill: _filled(v, fill))) != example.shape:  # type: ignore[misc]
                         _refuse(f"{name}, whose result's shape depends on values")
         written = [*map(self.write, args), *(f"{k}={self.write(v)}" for k, v in options.items())]
+        if name.rpartition(".")[2] in (*_REDUCTIONS.values(), "mean"):
+            written = [part for part in written if part not in ("axis=(None)", "keepdims=(False)")]
         return self.record(f"{name}({', '.join(written)})", example)
 
 
@@ -141,10 +143,9 @@ class Symbol(StandIn, NDArrayOperatorsMixin):
         if options.get("out", [None])[0] is self is args[0]:
             del options["out"]  # `g *= 2` becomes `g = g * 2`
         if method == "reduce" and ufunc in _REDUCTIONS:
-            options = {"axis": 0} | {
-                k: v for k, v in options.items() if (k, v) != ("keepdims", False)
-            }
-            return getattr(self, _REDUCTIONS[ufunc])(**options)
+            axis = options.pop("axis", 0)
+            axis = axis[0] if isinstance(axis, tuple) and len(axis) == 1 else axis
+            return getattr(self, _REDUCTIONS[ufunc])(axis=axis, **options)
         if method != "__call__":
             return self.tape.call(
                 f"{_numpy_name(ufunc)}.{method}", getattr(ufunc, method), args, options

@@ -103,7 +103,9 @@ def target_rows(labels: ArrayLike, scores: Tensor) -> Tensor:
             )
         given = given[..., 0]
     _check_class_numbers(peek(given), shape[-1])
-    return constant(one_hot(given, shape[-1], scores.dtype))
+    targets = constant(one_hot(given, shape[-1], scores.dtype))
+    targets.name = "one_hot"
+    return targets
 
 
 def _check_class_numbers(labels: Array, n_classes: int) -> None:

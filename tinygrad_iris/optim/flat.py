@@ -12,8 +12,8 @@ import numpy as np
 from ..engine.arrays import Array
 from ..engine.tensor import Tensor
 
-# A long vector is updated in blocks, so that the temporary arrays stay in the processor's cache.
-_BLOCK = 16_384
+# A long vector is updated in blocks, so that the temporary arrays stay small and in the cache.
+_BLOCK = 32_768
 _FLUSH_EVERY = 64
 
 

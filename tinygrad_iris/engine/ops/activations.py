@@ -25,6 +25,12 @@ def _shifted(x: Array, axis: int) -> Array:
     return x - max_along(x, axis)
 
 
+def _sigmoid(x: Array) -> Array:
+    """1 / (1 + e) for a positive x and e / (1 + e) for a negative one, where e is at most 1."""
+    e = np.exp(-np.abs(x))
+    return np.maximum(e, x > 0) / (1 + e)
+
+
 def _softmax(x: Array, axis: int) -> Array:
     exps = np.exp(_shifted(x, axis))
     return exps / _sum(exps, axis)
@@ -41,11 +47,7 @@ def _relu_rule(g: Array, out: Array, x: Array) -> Array:
 
 
 relu_op = primitive("relu", _relu_rule, forward=positive_part)
-sigmoid_op = primitive(
-    "sigmoid",
-    lambda g, out, x: g * out * (1 - out),
-    forward=lambda x: np.exp(np.minimum(x, 0)) / (1 + np.exp(-np.abs(x))),
-)
+sigmoid_op = primitive("sigmoid", lambda g, out, x: g * out * (1 - out), forward=_sigmoid)
 softmax_op = primitive(
     "softmax", lambda g, out, x, axis: out * (g - _sum(g * out, axis)), forward=_softmax
 )

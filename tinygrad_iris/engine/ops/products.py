@@ -7,6 +7,7 @@ import numpy as np
 
 from ..arrays import Array
 from ..dispatch import implements
+from ..node import value_of
 from ..op import primitive
 from .elementwise import multiply
 
@@ -60,13 +61,14 @@ linear = primitive(
 
 @implements(np.dot)
 def _dot(a: Any, b: Any) -> Any:
-    if np.ndim(a) == 0 or np.ndim(b) == 0:
+    a_axes, b_axes = np.ndim(value_of(a)), np.ndim(value_of(b))
+    if a_axes == 0 or b_axes == 0:
         return multiply(a, b)
-    if np.ndim(a) == 1 or np.ndim(b) <= 2:
+    if a_axes == 1 or b_axes <= 2:
         return matmul(a, b)
     # Here dot pairs each row of a with each matrix of b, where matmul would match their batches.
     *rows, columns = np.shape(a)
-    return matmul(np.reshape(a, (*rows, *[1] * (np.ndim(b) - 1), columns)), b)[..., 0, :]
+    return matmul(np.reshape(a, (*rows, *[1] * (b_axes - 1), columns)), b)[..., 0, :]
 
 
 @implements(np.outer)

@@ -1,0 +1,206 @@
+"""Time each public feature at two sizes: python tests/benchmarks/survey.py [PART ...]"""
+
+import gc
+import io
+import sys
+import tempfile
+import timeit
+import tracemalloc
+from functools import partial
+
+import matplotlib.pyplot as plt
+import numpy as np
+
+import tinygrad_iris as tg
+from tinygrad_iris.nn import Linear, ReLU, Sequential
+
+rng = np.random.default_rng(0)
+
+
+def seconds(work):
+    """The best of five rounds, of about 20 ms or one call each."""
+    calls = max(1, round(0.02 / timeit.timeit(work, number=1)))
+    return min(timeit.repeat(work, gc.enable, number=calls, repeat=5)) / calls
+
+
+def peak_bytes(work):
+    tracemalloc.start()
+    work()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    return peak
+
+
+def softmax(x):
+    exps = np.exp(x - x.max(axis=-1, keepdims=True))
+    return exps / exps.sum(axis=-1, keepdims=True)
+
+
+UNARY = [np.negative, np.sqrt, np.square, np.abs, np.exp, np.expm1, np.log, np.log1p, np.sin]
+UNARY += [np.cos, np.tan, np.arctan, np.tanh, np.sum, np.mean, np.max, np.var, np.std]
+UNARY += [np.linalg.norm, np.ravel, np.transpose]
+BINARY = [np.add, np.subtract, np.multiply, np.divide, np.power, np.logaddexp, np.maximum]
+BINARY += [np.matmul, np.dot]
+OPS = {
+    **{f.__name__: f for f in UNARY},
+    **{f.__name__: lambda x, f=f: f(x, x) for f in BINARY},
+    "cube": lambda x: x**3,
+    "clip": lambda x: np.clip(x, 0.3, 0.7),
+    "where": lambda x: np.where(x > 0.5, x, 0),
+    "max of rows": lambda x: x.max(axis=1),
+    "concatenate": lambda x: np.concatenate([x, x]),
+    "stack": lambda x: np.stack([x, x]),
+    "slice": lambda x: x[1:, ::2],
+    "mask": lambda x: x[x > 0.5],
+    "pick rows": lambda x: x[np.arange(len(x)) // 2],
+    "pick elements": lambda x: x[np.arange(len(x)), np.arange(len(x))],
+}
+OURS_AND_PLAIN = {
+    **{name: (f, f) for name, f in OPS.items()},
+    "relu": (tg.relu, lambda x: np.maximum(x, 0)),
+    "sigmoid": (tg.sigmoid, lambda x: 1 / (1 + np.exp(-x))),
+    "softmax": (tg.softmax, softmax),
+}
+
+
+def ops():
+    print(f"\n{'µs':16}" + "     NumPy   forward  backward" * 2 + "   (8 × 8, then 700 × 700)")
+    for name, (ours, plain) in OURS_AND_PLAIN.items():
+        times = []
+        for side in 8, 700:
+            array = rng.uniform(0.1, 1, (side, side))
+            x = tg.Tensor(array, requires_grad=True)
+            out = ours(x)
+
+            def backward(x=x, out=out, seed=np.ones(out.shape)):  # noqa: B008
+                x.grad = None
+                out.backward(seed)
+
+            times += map(seconds, (partial(plain, array), partial(ours, x), backward))
+        print(f"{name:16}" + "".join(f"{t * 1e6:10.1f}" for t in times), flush=True)
+
+
+def network(width=16):
+    tg.manual_seed(0)
+    return Sequential(Linear(2, width), ReLU(), Linear(width, 3))
+
+
+def chain(n, step=lambda y: np.sin(y) + 1, start=None):
+    y = tg.Tensor(1.0, requires_grad=True) if start is None else start
+    for _ in range(n):
+        y = step(y)
+    return y
+
+
+def loss_on(n, model):
+    data = tg.data.make_spirals(n)
+    return lambda: tg.cross_entropy(model(data.x), data.y)
+
+
+def drawing(plot, *args):
+    def work():
+        plot(*args).figure.savefig(io.BytesIO(), format="raw")
+        plt.close("all")
+
+    return work
+
+
+def row_loop(n):
+    x = tg.Tensor(np.ones((n, 50)), requires_grad=True)
+    return lambda: sum(row.sum() for row in x).backward()
+
+
+def regression(n):
+    data = tg.data.make_spirals(n)
+
+    def work():
+        tg.manual_seed(0)
+        model = Linear(2, 3)
+        tg.optim.conjugate_gradient(
+            lambda: tg.cross_entropy(model(data.x), data.y), model.parameters()
+        )
+
+    return work
+
+
+def checking(width):
+    model = network(width)
+    return partial(tg.gradcheck, loss_on(32, model), params=model.parameters())
+
+
+def saving(width):
+    folder, model = tempfile.TemporaryDirectory(), network(width)
+    return lambda: (tg.save(f"{folder.name}/m.npz", model), tg.load(f"{folder.name}/m.npz", model))
+
+
+def one_epoch(n):
+    data = tg.data.make_spirals(n)
+    return lambda: tg.fit(network(), data.x, data.y, epochs=1, verbose=False)
+
+
+spirals = tg.data.make_spirals
+# For each: the smaller size, and a function from a size to the work.
+FEATURES = {
+    "chain, links": (10_000, lambda n: lambda: chain(n).backward()),
+    "loop over rows": (1000, row_loop),
+    "grad, links": (1000, lambda n: partial(tg.grad(lambda x: chain(n, start=x)), 1.0)),
+    "jvp, elements": (10_000, lambda n: partial(tg.jvp, np.tanh, np.ones(n), np.ones(n))),
+    "jacobian, n × n": (50, lambda n: partial(tg.jacobian(tg.softmax), np.ones(n))),
+    "jacobian, n × 2": (
+        1000,
+        lambda n: partial(tg.jacobian(lambda p: np.sin(np.ones((n, 2)) @ p)), [1, 2]),
+    ),
+    "hessian, n × n": (50, lambda n: partial(tg.hessian(np.linalg.norm), np.ones(n))),
+    "gradcheck, width": (16, checking),
+    "conjugate_gradient, rows": (1000, regression),
+    "fit, rows": (10_000, one_epoch),
+    "predict, rows": (100_000, lambda n: partial(tg.predict, network(), spirals(n).x)),
+    "predict, rows ": (1, lambda n: partial(tg.predict, network(), np.ones((n, 2)))),
+    "explain, links": (1000, lambda n: partial(tg.explain, chain(n))),
+    "gradient_source, links": (
+        100,
+        lambda n: partial(tg.gradient_source, lambda x: chain(n, start=x), 1.0),
+    ),
+    "detect_anomaly, links": (1000, lambda n: tg.detect_anomaly()(lambda: chain(n).backward())),
+    "save and load, width": (20_000, saving),
+    "train_test_split, rows": (100_000, lambda n: partial(tg.data.train_test_split, spirals(n))),
+    "plot.pairs, rows": (10_000, lambda n: drawing(tg.plot.pairs, spirals(n))),
+    "plot.history, epochs": (1000, lambda n: drawing(tg.plot.history, {"loss": rng.random(n)})),
+    "plot.contours, rows": (9_000, lambda n: drawing(tg.plot.contours, network(), spirals(n))),
+    "plot.surface, rows": (
+        10_000,
+        lambda n: drawing(tg.plot.surface, network(), spirals(n), 0, True),
+    ),
+    "plot.confusion, rows": (10_000, lambda n: drawing(tg.plot.confusion, network(), spirals(n))),
+    "plot.graph, links": (1000, lambda n: drawing(tg.plot.graph, chain(n))),
+}
+
+
+def features():
+    print(f"\n{'':26}{'size':>8}{'ms':>10}   at ten times the size: time, memory")
+    for name, (size, make) in FEATURES.items():
+        small, large = make(size), make(10 * size)
+        time = seconds(small)
+        growth = seconds(large) / time, peak_bytes(large) / peak_bytes(small)
+        print(f"{name:26}{size:8}{time * 1e3:10.2f}{growth[0]:10.1f}x{growth[1]:8.1f}x", flush=True)
+
+
+def memory():
+    model = network()
+    loss, optimizer = loss_on(32, model), tg.optim.Adam(model.parameters())
+    print("\nBytes in use after so many steps:")
+    tracemalloc.start()
+    for step in range(1, 100_001):
+        optimizer.zero_grad()
+        loss().backward()
+        optimizer.step()
+        if step in (1000, 10_000, 100_000):
+            print(f"{step:8}{tracemalloc.get_traced_memory()[0]:10}")
+    tracemalloc.stop()
+
+
+PARTS = {part.__name__: part for part in (ops, features, memory)}
+
+if __name__ == "__main__":
+    for name in sys.argv[1:] or PARTS:
+        PARTS[name]()
