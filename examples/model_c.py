@@ -62,6 +62,9 @@ def main(args: Namespace) -> None:
     figures["c_contours"] = tg.plot.contours(model, table, levels=(0.5, 0.95))
     figures["c_surface"] = tg.plot.surface(model, table, target=1)
     figures["c_surface_points"] = tg.plot.surface(model, table, target=1, points=True)
+    if not args.csv:
+        for ax in figures.values():
+            ax.figure.supxlabel("Palmer penguins, standing in for the article's data", fontsize=9)
     _cli.save_figures(args.out, figures)
 
 

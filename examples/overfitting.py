@@ -37,7 +37,7 @@ def main(args: Namespace) -> None:
         print(f"{name:16}{losses}{seen['accuracy']:16.1%}{unseen['accuracy']:15.1%}")
         tg.plot.history(history, "loss", above)
         above.set_title(name)
-        tg.plot.contours(model, train, levels=[0.5], ax=below)
+        tg.plot.contours(model, train, levels=[0.5], ax=below).get_legend().remove()
     _cli.save_figures(args.out, {"overfitting": figure})
 
 

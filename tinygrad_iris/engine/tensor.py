@@ -209,7 +209,8 @@ class Tensor(Node):
     relu, sigmoid = _activation("relu"), _activation("sigmoid")
     softmax, log_softmax = _activation("softmax"), _activation("log_softmax")
     T = property(_method(np.transpose))
-    ndim, size = property(lambda self: self._value.ndim), property(lambda self: self._value.size)
+    ndim = property(lambda self: self._value.ndim, doc="The number of axes.")
+    size = property(lambda self: self._value.size, doc="The number of elements.")
 
     def reshape(self, *shape: Any, **options: Any) -> Any:
         """The same elements in another shape: `x.reshape(2, 3)` or `x.reshape((2, 3))`."""

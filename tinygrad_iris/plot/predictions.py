@@ -7,7 +7,6 @@ from typing import Any
 import matplotlib.pyplot as plt
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.patheffects import withStroke
 
 from ..data.dataset import Dataset
 from ..engine.arrays import Array
@@ -29,6 +28,8 @@ from .tables import scatter
 _GRID = 211
 _MOST_HELD_NAMED = 6
 _MOST_CLASSES_COUNTED = 30
+_LABEL: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 9}
+_LABEL["bbox"] = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth": 0}
 
 
 def _probabilities(model: Module, data: Dataset, x: Array) -> Array:
@@ -67,16 +68,29 @@ def contours(
 ) -> Axes:
     """The points, and the lines where each class's probability reaches each of `levels`."""
     ax = scatter(data, features, ax)
-    xs, ys, probabilities, note = _slice(model, data, *feature_axes(ax, data, features))
+    across, up = feature_axes(ax, data, features)
+    xs, ys, probabilities, note = _slice(model, data, across, up)
+    to_panel = (ax.transData + ax.transAxes.inverted()).transform
+    ax.set(xlim=(xs.min(), xs.max()), ylim=(ys.min(), ys.max()))
+    taken = to_panel(data.x[:: len(data) // 500 + 1, [across, up]])
     for number in range(probabilities.shape[-1]):
         p = probabilities[..., number]
         if reached := sorted(level for level in set(levels) if p.min() < level < p.max()):
             dashes = ["solid" if level == min(levels) else "dashed" for level in reached]
             lines = ax.contour(xs, ys, p, reached, colors=colour(number), linestyles=dashes)
-            for label in ax.clabel(lines, fmt="%g", fontsize=9):
-                label.set_path_effects([withStroke(linewidth=3, foreground="white")])
+            for level, path in zip(reached, lines.get_paths()):
+                spot = _clearest(to_panel(path.vertices), taken)
+                ax.annotate(f"{level:g}", spot, None, "axes fraction", c=colour(number), **_LABEL)
+                taken = np.vstack([taken, spot])
     ax.set_title(f"Probability of each class{note}", fontsize=10, **as_typed())
     return ax
+
+
+def _clearest(spots: Array, taken: Array) -> Array:
+    """The spot for a label that is furthest from the points, the other labels and the frame."""
+    to_others = np.linalg.norm(spots[:, None] - taken, axis=-1).min(axis=1)
+    to_frame = np.minimum(spots, 1 - spots).min(axis=1)
+    return spots[np.minimum(to_others, to_frame).argmax()]
 
 
 def surface(
