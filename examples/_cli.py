@@ -30,11 +30,14 @@ def add_csv_options(parser: argparse.ArgumentParser) -> None:
     def column(text: str) -> str | int:
         return int(text[1:]) if re.fullmatch(r"#\d+", text) else text
 
+    def line(text: str) -> int:
+        return int(text) or False
+
     names = {"nargs": "+", "type": column, "metavar": "NAME"}
     parser.add_argument("--label", **names, help="the class column, or the one-hot columns")
     parser.add_argument("--features", **names, help="for a NAME, '#0' means the first column")
     parser.add_argument("--drop-missing", action="store_true", help="leave out incomplete rows")
-    parser.add_argument("--header", type=int, metavar="LINE", help="0 if there is none")
+    parser.add_argument("--header", type=line, metavar="LINE", help="0 if there is none")
     parser.add_argument("--encoding", default="utf-8-sig")
 
 

@@ -153,6 +153,11 @@ matmul_shapes = hnp.mutually_broadcastable_shapes(
 ).map(lambda drawn: drawn.input_shapes)
 
 
+def layer_on(batches):
+    drawn = st.builds(lambda batch, m, n: [(*batch, m), (m, n), (n,)], batches, sides, sides)
+    return of_shapes(layer, drawn, reference=lambda x, weight, bias: x @ weight + bias)
+
+
 def an_axis(shape):
     return st.tuples(one_axis(len(shape)))
 
@@ -191,11 +196,8 @@ TABLE = {
     "matmul": of_shapes(np.matmul, matmul_shapes),
     "dot": of_shapes(np.dot, dot_shapes()),
     "outer": of_shapes(np.outer, st.tuples(shapes(max_dims=2), shapes(max_dims=2))),
-    "linear": of_shapes(
-        layer,
-        st.builds(lambda b, i, o: [(*b, i), (i, o), (o,)], shapes(max_dims=2), sides, sides),
-        reference=lambda x, weight, bias: x @ weight + bias,
-    ),
+    "linear": layer_on(st.tuples(sides)),
+    "Linear on one row or on stacked batches": layer_on(st.just(()) | st.tuples(sides, sides)),
     "reshape": with_options(np.reshape, lambda s: st.tuples(st.permutations(s) | st.just(-1))),
     "ravel": elementwise(np.ravel, ANY),
     "squeeze": elementwise(np.squeeze, ANY),

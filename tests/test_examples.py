@@ -75,7 +75,8 @@ def test_classify_csv(run, tmp_path, table, new_row, expected):
     out = run("classify_csv.py", TABLES / f"{table}.csv")
     assert percentage(out) > 90 and "precision  recall" in out
     (tmp_path / "new.csv").write_text(new_row)
-    run("classify_csv.py", "new.csv", "--model", "out/model.npz")
+    with pytest.warns(UserWarning, match="no header"):
+        run("classify_csv.py", "new.csv", "--model", "out/model.npz")
     with open(tmp_path / "out" / "new_predictions.csv", encoding="utf-8-sig") as file:
         assert [row["predicted class"] for row in csv.DictReader(file)] == [expected]
 

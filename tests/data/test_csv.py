@@ -40,6 +40,8 @@ def read(tmp_path_factory):
         "My 3 flowers\n\n" + CLEAN,
         "Flowers, measured in 2020\n" + CLEAN,
         "sep=,\n" + CLEAN,
+        CLEAN.replace("kind", "b"),
+        CLEAN.replace("kind", ""),
         CLEAN.split("\n", 1)[1],
         '"length","width","kind"\n"1,5", "2","b"\n"3,25","4","a"\n"5","6,5","b"\n',
         "3,2,a,b\n1.5,2,1\n3.25,4,0\n5,6.5,1\n",
@@ -135,6 +137,11 @@ def test_dropping_incomplete_rows_says_how_many(read):
         (CLEAN + '"1,200",2,a\n', {}, "line 5, column 'length'.*thousands"),
         (CLEAN + "1,2,a\n" * 7 + "16.75,26.5,Total\n", {}, "line 12.*the total of the rows above"),
         (CLEAN + "1,2,a\n" * 7 + "1.68,2.65,平均\n", {}, "line 12.*the mean of the rows above"),
+        ("mass;kind\n3.750;a\n950;b\n", {}, "line 2, column 'mass'.*thousands"),
+        ("0,1,2,0\n" + "1.5,2,3,1\n" * 12, {}, "line 1.*may be a header"),
+        (",0,1,2\n" + "7,1.5,2,1\n" * 12, {}, "line 1.*may be a header"),
+        ("410.5,405.5,400.5,type\n" + "1,2,3,a\n" * 12, {}, "line 1.*may be a header"),
+        ("0,1,name\n" + "1,2,a\n" * 7, {}, "line 1.*may be a header"),
         (CLEAN + CLEAN, {}, "line 5, column 'length'"),
         (CLEAN + "1,2,a\n" * 2000 + "1,x,a\n", {}, "line 2005, column 'width'"),
         (CLEAN, {"label": "species"}, "no column is 'species'.*'kind'"),
@@ -160,9 +167,11 @@ def test_a_second_file_follows_the_first(read):
     first = read(CLEAN)
     test = read("kind,width,length\nb,7,8\n", like=first)
     assert (test.x.tolist(), test.y.tolist(), test.class_names) == ([[8, 7]], [1], ["a", "b"])
-    for text in "width,length\n7,8\n", "8,7\n", "length,width,kind\n8,7,\n":
+    for text in "width,length\n7,8\n", "length,width,kind\n8,7,\n":
         new = read(text, like=first)
         assert (new.x.tolist(), new.y) == ([[8, 7]], None)
+    with pytest.warns(UserWarning, match=r"taken to be \['length', 'width'\]"):
+        assert read("8,7\n", like=first).x.tolist() == [[8, 7]]
     with pytest.raises(ValueError, match=r"line 2.*'c' is not one of the known classes"):
         read("length,width,kind\n1,2,c\n", like=first)
 
@@ -202,5 +211,27 @@ def test_a_cell_of_two_lines_may_cross_from_one_block_to_the_next(read):
 
 
 def test_a_point_far_below_decimal_commas_is_not_guessed_at(read):
-    with pytest.raises(ValueError, match=r"'1\.200' on line 3003"):
+    with pytest.raises(ValueError, match=r"line 3003.*thousands"):
         read("x;kind\n1,5;a\n" + "7;a\n" * 3000 + "1.200;a\n")
+
+
+def test_row_numbers_are_known_after_a_row_was_deleted(read):
+    text = "n,x,kind\n" + "".join(f"{i},0.5,a\n" for i in range(20) if i != 7)
+    with pytest.warns(UserWarning, match="left out column 'n'"):
+        assert read(text).feature_names == ["x"]
+
+
+def test_an_empty_column_is_left_out_aloud(read):
+    with pytest.warns(UserWarning, match="'notes', which is empty"):
+        assert read("x,kind,notes\n1.5,0,\n2.5,1,\n").y.tolist() == [0, 1]
+
+
+def test_a_likelier_label_is_pointed_out(read):
+    with pytest.warns(UserWarning, match="took 'sex' for the class. If it is 'target'"):
+        read("age,sex,target\n30,M,0\n41,F,1\n")
+
+
+def test_header_counts_lines_from_one(read):
+    assert read("0,1,0\n1.5,2,1\n", header=1, label=2, features=[1]).x.tolist() == [[2]]
+    with pytest.raises(ValueError, match="header=1"):
+        read(CLEAN, header=0)

@@ -63,6 +63,7 @@ def test_a_conversion_never_loses_a_gradient_silently(f):
         (lambda x: np.sum(x, where=[True, False]), "where="),
         (lambda x: x.reshape(2, order="F"), "order="),
         (lambda x: np.linalg.norm(x, 1), "ord=1"),
+        (lambda x: x.sum(dim=0), "Write axis="),
     ],
 )
 def test_what_has_no_rule_is_named(f, named):
@@ -115,3 +116,14 @@ def test_data_and_grad_keep_their_shape():
     for attribute in "data", "grad":
         with pytest.raises(ValueError, match=r"\(2,\), not \(3,\)"):
             setattr(x, attribute, np.ones(3))
+
+
+def test_an_assignment_that_would_be_lost_is_refused():
+    x = tg.Tensor(np.zeros((2, 2)))
+    for part in x[0], x.T, x.ravel():
+        with pytest.raises(TypeError, match=r"x\[i, j\] = value"):
+            part[1] = 5
+        part.copy()[1] = 5
+    x[0, 1] = 5
+    x[1] += 1
+    assert x.numpy().tolist() == [[0, 5], [1, 1]]

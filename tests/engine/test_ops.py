@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from op_table import TABLE
-from support import P, central_differences
+from support import P, central_differences, times
 
 import tinygrad_iris as tg
 from tinygrad_iris.engine.backward import ancestry
@@ -56,6 +56,7 @@ def test_every_op_is_reached_by_a_row():
     defined = {op for module in modules for op in vars(module).values() if isinstance(op, tg.Op)}
     reached = set()
 
+    @times(0.25)
     @given(st.data())
     def walk(data):
         for row in TABLE.values():

@@ -12,11 +12,11 @@ def x(request):
     return np.random.default_rng(0).normal(size=request.param).astype(np.float32)
 
 
-@pytest.mark.parametrize("axis", [0, 1, -1, -2])
+@pytest.mark.parametrize("axis", [0, 1, -1, -2, None, (0, 1)])
 @pytest.mark.parametrize("keepdims", [False, True])
 def test_sum_over(x, axis, keepdims):
     plain = x.sum(axis, keepdims=keepdims)
-    assert_allclose(shortcuts.sum_over(x, (axis,), keepdims), plain, atol=1e-4, strict=True)
+    assert_allclose(shortcuts.sum_over(x, axis, keepdims), plain, atol=1e-4, strict=True)
 
 
 def test_max_and_positive_part(x):

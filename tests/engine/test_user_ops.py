@@ -51,6 +51,7 @@ def test_a_rule_that_writes_to_its_gradient_spoils_no_other():
         (lambda g, out, x: g.sum(), r"shape \(\).*\(3,\)"),
         (lambda g, out, x: None, "no gradient for input 0"),
         (lambda g, out, x: [g, g], "list of 1"),
+        (lambda g, x: g, "takes 2 positional"),
     ],
 )
 def test_a_malformed_rule_is_named(rule, message):

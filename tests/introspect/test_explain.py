@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from op_table import TABLE
-from support import P, small_model
+from support import P, small_model, times
 
 import tinygrad_iris as tg
 
@@ -36,6 +36,7 @@ def test_parameters_show_their_names(iris):
     assert "weight = 0.weight" in text and "bias = 3.bias" in text
 
 
+@times(0.25)
 @given(st.data())
 def test_every_rule_has_a_formula(data):
     for row in TABLE.values():

@@ -102,3 +102,34 @@ def test_integers_pass_through_and_something_must_be_checked():
         tg.gradcheck(np.sin, [1, 2])
     with pytest.raises(tg.GradcheckError, match="NaN"):
         tg.gradcheck(np.log, P([-1.0]))
+
+
+@pytest.mark.parametrize(
+    "f", [tg.softmax, tg.sigmoid, np.tanh, lambda z: tg.cross_entropy(z, [0, 1, 2])]
+)
+@pytest.mark.parametrize("scale", [10, 30])
+def test_saturation_raises_no_false_alarm(f, scale):
+    for x in X, W:
+        assert tg.gradcheck(f, scale * x, order=2).kinks == []
+
+
+@pytest.mark.parametrize("scale", [1, 1e-20, 1e20])
+def test_the_slopes_can_be_checked_by_hand(scale):
+    cube = tg.Op("cube", lambda x: scale * x**3, lambda g, out, x: scale * g * 2 * x**2)
+    with pytest.raises(tg.GradcheckError) as caught:
+        tg.gradcheck(cube, [2.0, 1.0])
+    assert f"gives {8 * scale:g}, but finite differences give {12 * scale:g}." in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    "rule",
+    [
+        lambda g, out, x: g,
+        lambda g, out, x: -g,
+        lambda g, out, x: np.maximum(g, 0) * np.sign(x),
+        lambda g, out, x: np.minimum(g, 0) * np.sign(x),
+    ],
+)
+def test_a_rule_that_is_right_for_one_sign_only(rule):
+    with pytest.raises(tg.GradcheckError, match="lopsided"):
+        tg.gradcheck(tg.Op("lopsided", np.abs, rule), 0.0)

@@ -92,3 +92,11 @@ def test_the_program_refuses_other_shapes_and_argnums_narrows_it():
     assert module["value_and_grad"]([3.0], [4.0]) == (12, ([3],))
     with pytest.raises(ValueError, match=r"\(1,\), not \(2,\)"):
         module["value_and_grad"]([3.0, 3.0], [4.0])
+
+
+@pytest.mark.parametrize("label", [3, -1])
+def test_the_program_refuses_labels_that_the_engine_refuses(label):
+    module = {}
+    exec(tg.gradient_source(tg.cross_entropy, np.ones((1, 3)), [0]), module)
+    with pytest.raises(AssertionError, match="from 0 to 2"):
+        module["value_and_grad"](np.ones((1, 3)), [label])

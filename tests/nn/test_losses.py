@@ -105,3 +105,25 @@ def test_nothing_is_broadcast():
 
 def test_binary_cross_entropy_has_the_right_slope_at_zero():
     assert tg.grad(bce)([0.0], [1]) == -0.5
+
+
+@pytest.mark.parametrize(
+    "move", [lambda p: p[:1], lambda p: p[0], lambda p: p[[0], :], lambda p: p.reshape(1, 1, 2)]
+)
+def test_whole_rows_of_a_softmax_still_remember_their_logits(move):
+    x = P([[-800.0, 800.0]])
+    p = move(tg.softmax(x))
+    labels = np.zeros(p.shape[:-1], int)
+    with pytest.raises(ValueError, match="from_logits=False"):
+        ce(p, labels)
+    ce(p, labels, from_logits=False).backward()
+    assert x.grad.tolist() == [[-1, 1]]
+
+
+@pytest.mark.parametrize(
+    "move", [lambda p: p.T, lambda p: p[[[0, 1]], [[0, 1]]], lambda p: p[:, [0, 0]]]
+)
+def test_mixed_up_rows_are_just_numbers(move):
+    p = move(tg.softmax(P([[0.0, 1.0], [3.0, 1.0]])))
+    labels = [0] * len(p)
+    assert_allclose(ce(p, labels, from_logits=False).item(), -np.log(p.numpy()[:, 0]).mean())

@@ -98,3 +98,44 @@ def test_a_state_that_does_not_fit_changes_nothing(change):
     with pytest.raises(ValueError, match=next(iter(change))):
         model.load_state_dict(small_model(seed=1).state_dict() | change)
     assert_same_state(model.state_dict(), small_model().state_dict())
+
+
+class Holder(Module):
+    def __init__(self, value):
+        self.value = value
+
+
+@pytest.mark.parametrize("wrap", [lambda x: x, lambda x: (x,), lambda x: {"a": [x]}])
+@pytest.mark.parametrize(
+    ("saved", "placeholder"),
+    [
+        (np.broadcast_to(1.5, 2), np.broadcast_to(0.0, 2)),
+        (np.float64(1.5), np.float64(0)),
+        (np.array([1.5]), np.array([0])),
+    ],
+    ids=["read-only", "scalar", "integer placeholder"],
+)
+def test_arrays_are_loaded_whole_and_never_into_the_callers_own(wrap, saved, placeholder):
+    model = Holder(wrap(placeholder))
+    model.load_state_dict(Holder(wrap(saved)).state_dict())
+    (loaded,) = model.state_dict().values()
+    assert_array_equal(loaded, saved, strict=True)
+    assert not placeholder.any()
+
+
+def test_a_frozen_weight_is_still_saved_and_can_be_thawed():
+    model = Holder(tg.Tensor(1.0))
+    model._w = P(2.0)
+    model._w.requires_grad = False
+    model = copy.deepcopy(model)
+    assert (model.parameters(), list(model.state_dict())) == ([], ["value", "_w"])
+    assert [p.item() for p in model.requires_grad_().parameters()] == [2]
+    assert model.requires_grad_(False).parameters() == []
+
+
+def test_a_scaled_leaf_is_refused_as_a_parameter_but_a_result_may_be_kept():
+    with pytest.raises(ValueError, match=r"value is the result of an op.*leaf"):
+        Holder([P([1.0]) * 0.01])
+    model = Holder(None)
+    model.value = P([1.0]) * 0.01
+    assert model.parameters() == []

@@ -92,3 +92,24 @@ def test_float32_moments_do_not_linger_as_denormals():
 def test_bad_settings(make, message):
     with pytest.raises((TypeError, ValueError), match=message):
         make()
+
+
+class Careless(tg.optim.Optimizer):
+    n_moments = 1
+
+    def update(self, w, g, t, v):
+        v = 0.9 * v + g
+        w -= self.lr * v
+        return w
+
+
+def test_a_users_update_can_spoil_no_graph_and_lose_no_moment_silently():
+    w = P([3.0])
+    optimizer, w.grad = Careless([w], lr=1), [1]
+    with pytest.warns(UserWarning, match="in place"):
+        optimizer.step()
+    square = w * w
+    optimizer.step()
+    w.grad = None
+    square.backward()
+    assert (w.item(), w.grad) == (1, 4)

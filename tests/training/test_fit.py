@@ -157,7 +157,16 @@ def test_bad_rows_are_named(iris):
 
 
 @pytest.mark.parametrize(
-    "options", [{"epochs": 0}, {"batch_size": 2.5}, {"patience": 2}, {"validation": 0.2}]
+    "options",
+    [
+        {"epochs": 0},
+        {"optimizer": "adam"},
+        {"loss": "mse"},
+        {"loss": lambda *_: 1.0},
+        {"batch_size": 2.5},
+        {"patience": 2},
+        {"validation": 0.2},
+    ],
 )
 def test_bad_settings_are_named(iris, options):
     with pytest.raises((ValueError, TypeError), match=next(iter(options))):
@@ -200,3 +209,41 @@ def test_a_terminal_gets_one_live_line(iris, monkeypatch):
     _, first, *_, last = sys.stdout.getvalue().split("\r")
     assert first.startswith("epoch 1/3") and first.endswith(" left")
     assert last.startswith("epoch 3/3") and sys.stdout.getvalue().count("\n") == 1
+
+
+def test_a_sigmoid_counts_once_even_if_its_output_is_reshaped(iris):
+    histories = [
+        tg.fit(model, iris.x, iris.y == 0, loss=tg.binary_cross_entropy, epochs=2, verbose=False)
+        for ending in ([], [np.ravel])
+        for model in [small_model(lambda x: x[:, :1], Sigmoid(), *ending)]
+    ]
+    assert histories[0] == histories[1]
+
+
+def test_several_sigmoids_are_probabilities_already(iris):
+    model = small_model(Sigmoid())
+    assert_array_equal(tg.predict_proba(model, iris.x), model(iris.x).numpy())
+
+
+@pytest.mark.parametrize(
+    "use", [lambda m, d: tg.predict_proba(m, d.x), lambda m, d: fit(m, d, epochs=1)]
+)
+def test_a_hand_written_softmax_is_pointed_out(iris, use):
+    with pytest.warns(UserWarning, match=r"tg\.softmax"):
+        use(small_model(np.exp, lambda e: e / e.sum(axis=1, keepdims=True)), iris)
+
+
+def test_a_layer_that_the_model_does_not_own_is_refused(iris):
+    outside = Linear(3, 3)
+    with pytest.raises(ValueError, match="neither trained nor saved"):
+        fit(small_model(lambda x: outside(x)), iris)
+    outside.requires_grad_(False)
+    assert fit(small_model(lambda x: outside(x)), iris, epochs=1)
+
+
+def test_inputs_are_not_wrapped_or_rounded_on_the_way_in():
+    pixels = np.uint8([[20], [30]])
+    assert tg.evaluate(Sequential(np.square), pixels, [400, 900], tg.mse_loss) == {"loss": 0}
+    times = 1.7e9 + np.arange(100.0)[:, None]
+    model = Sequential(tg.nn.Standardize(times), Linear(1, 2, np.float32))
+    assert len(np.unique(tg.predict_proba(model, times)[:, 0])) == 100

@@ -14,8 +14,9 @@ from numpy.typing import NDArray
 _GAPS = {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#DIV/0!", "#VALUE!"}
 _GAPS_AMONG_NUMBERS = {gap.casefold() for gap in _GAPS} | {"none", "-", "."}
 _SPELLINGS = str.maketrans({",": ".", "．": ".", "−": "-", "－": "-"})
-_MAY_BE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2},\d{3}\s*")
+_may_be_thousands = re.compile(r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*").fullmatch
 _MOST_FRACTIONAL_CLASSES = 10
+_MARKS_CURE = "Save the numbers with decimal points, and without thousands separators."
 
 
 class CsvError(ValueError):
@@ -76,9 +77,12 @@ class Numbers:
                 marked = (Cell(c, n, column) for c, n in zip(cells, lines) if mark in c)
                 if first := next((cell for cell in marked if not is_gap(cell.text)), None):
                     self.first_with[mark] = first
+        point = self.first_with.get(".")
+        if point and _may_be_thousands(point.text) and any(c.strip().isdecimal() for c in cells):
+            _check_points(cells, lines, column)
         plain = cells
         if "," in text:
-            sure = ("," in cell and not _MAY_BE_THOUSANDS.fullmatch(cell) for cell in cells)
+            sure = ("," in cell and not _may_be_thousands(cell) for cell in cells)
             self.comma_is_decimal = self.comma_is_decimal or any(sure)
             plain = [cell.replace(",", ".") for cell in cells]
         with suppress(ValueError):
@@ -102,8 +106,17 @@ class Numbers:
             doubt = "may have a decimal comma or a thousands separator"
         else:
             return
-        cure = "Save the numbers with decimal points, and without thousands separators."
-        raise CsvError(f"{comma.text!r} {doubt}. {cure}", comma.line, comma.column)
+        raise CsvError(f"{comma.text!r} {doubt}. {_MARKS_CURE}", comma.line, comma.column)
+
+
+def _check_points(cells: Sequence[str], lines: Sequence[int], column: str) -> None:
+    """Beside a bare 950, a 3.750 would have lost its last 0 if the point were a decimal one."""
+    pointed = [Cell(cell, line, column) for cell, line in zip(cells, lines) if "." in cell]
+    if all(_may_be_thousands(cell.text) for cell in pointed):
+        for text, line, _ in pointed:
+            if text.rstrip().endswith("0"):
+                problem = f"{text!r} may have a decimal point or a thousands separator"
+                raise CsvError(f"{problem}. {_MARKS_CURE}", line, column)
 
 
 class Labels:

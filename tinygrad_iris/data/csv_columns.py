@@ -5,12 +5,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from .csv_cells import CsvError, folded, is_gap, is_numeric, tidy
-from .csv_layout import Layout, counts_up
+from .csv_layout import LABEL_WORDS, Layout, counts_up
 
 Column = str | int
 _ID_NAME = re.compile(
-    r"(?i:#|no\.?|nr\.?|idx|index|row[ ._]?(names?|num(ber)?|no|id)?|unnamed: \d+|(.*[ ._-])?id)"
-    r"|.*[a-z]I[dD]"
+    r"(?i:#|(s[lr]?\.? ?)?no\.?|nr\.?|idx|index|row[ ._]?(names?|num(ber)?|no|id)?|unnamed: [\d.]+"
+    r"|(.*[ ._-])?id|id[ ._-].*)|.*[a-z]I[dD]"
 )
 _WITH_A_UNIT = re.compile(r"\W{0,2}\d+([.,' \u00a0\u202f]\d+)*\s?\D{0,4}")  # 5 cm, $1,200, 12%
 _ROWS_TO_TRUST_A_COUNT = 8  # in a shorter table, a real feature may run 1, 2, 3 by chance
@@ -36,6 +36,9 @@ def choose(
                 notes.append(f"left out column {layout.names[i]!r}, which {reason}")
             else:
                 chosen.append(i)
+    if label is None and (likely := [i for i in chosen if folded(layout.names[i]) in LABEL_WORDS]):
+        taken, passed = layout.names[labels[0]], layout.names[likely[0]]
+        notes.append(f"took {taken!r} for the class. If it is {passed!r}, say so with label=")
     if not chosen:
         raise CsvError(f"no feature is left among {layout.names}. Pick them with features=.")
     used = [layout.names[i] for i in labels + chosen]
@@ -58,7 +61,8 @@ def choose_like(
     had_header = not all(re.fullmatch(r"column \d+", name) for name in feature_names)
     if not (layout.header and had_header):  # without names on both sides, only the order can tell
         if width == wanted and label is None:
-            return Choice([], list(range(width)), [])
+            order = f"it has no header, so its columns are taken to be {list(feature_names)}"
+            return Choice([], list(range(width)), [order] if had_header else [])
         if had_header or layout.header:
             choice = choose(layout, label, None)
             if len(choice.features) != wanted:
@@ -98,7 +102,7 @@ def _positions(layout: Layout, columns: Column | Sequence[Column] | None) -> lis
 
 
 def _default_label(layout: Layout, unused: Sequence[int]) -> int:
-    candidates = [i for i in unused if not _is_id(layout, i)]
+    candidates = [i for i in unused if any(layout.sample[i]) and not _is_id(layout, i)]
     text = [i for i in candidates if not is_numeric(layout.sample[i])]
     if len(text) > 1:
         names = [layout.names[i] for i in text]
@@ -128,6 +132,8 @@ def _is_id(layout: Layout, i: int) -> bool:
 def _reason_to_leave_out(layout: Layout, i: int) -> str | None:
     if _is_id(layout, i):
         return "numbers or names the rows, and so could give the class away"
+    if not any(layout.sample[i]):
+        return f"is empty in the first {len(layout.sample[i])} rows"
     filled = [cell for cell in layout.sample[i] if not is_gap(cell)]
     # Numbers with units are meant as a feature. Keeping them leads to an error that shows the cell.
     if is_numeric(filled) or 2 * sum(bool(_WITH_A_UNIT.fullmatch(c)) for c in filled) > len(filled):

@@ -5,14 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
-from itertools import dropwhile, islice, zip_longest
+from itertools import dropwhile, islice, pairwise, zip_longest
 from typing import Any, NamedTuple
 
 from .csv_cells import CsvError, folded, is_gap, is_numeric, number, tidy
 
 SAMPLE_LINES = 200  # the layout and the type of each column are judged on this many
 _DELIMITERS = "\t;|,"  # a tie goes to the first, since a comma may be a decimal mark
-_LABEL_WORDS = {"label", "class", "target", "species", "category", "outcome"}
+LABEL_WORDS = {"label", "class", "target", "species", "category", "outcome"}
 _HEADER_CURE = "Pass header= with the header's line number, or header=False if there is none."
 
 
@@ -87,6 +87,8 @@ def find_layout(lines: Sequence[str], header: int | None) -> Layout:
         titles = [titles[0].removeprefix("# "), *titles[1:]]  # as np.savetxt writes it
         if len(titles) == width - 1 and counts_up([row.cells[0] for row in rows], at_least=2):
             titles = ["", *titles]  # R gives its row numbers no name
+        elif lines[(header or 1) - 1].count(delimiter) >= width - 1:
+            titles += [""] * (width - len(titles))  # the last columns have blank names
         width = len(titles)
     names = [title or f"column {i + 1}" for i, title in enumerate(titles or [""] * width)]
     return Layout(delimiter, names, titles, rows[0].line, _columns(rows, width), legend)
@@ -115,15 +117,16 @@ def _find_header(rows: Sequence[Row], body: Sequence[Row], width: int) -> int:
     below = _columns([row for row in body if row.line > first.line] or [first], width)
     numeric = [is_numeric(column) for column in below]
 
-    def has_words_for_numbers(row: Row) -> bool:
+    def words_for_numbers(row: Row) -> int:
         cells = (cell for cell, wanted in zip(row.cells, numeric) if wanted)
-        return any(number(cell) is None and not is_gap(cell) for cell in cells)
+        return sum(number(cell) is None and not is_gap(cell) for cell in cells)
 
     def shares_a_class(row: Row) -> bool:
         return any(c in column for c, column, n in zip(row.cells, below, numeric) if c and not n)
 
-    above = [r for r in rows if r.line < first.line and r not in body and has_words_for_numbers(r)]
-    above = [row for row in above if len(row.cells) >= min(width, 2) and not shares_a_class(row)]
+    above = [r for r in rows if r.line < first.line and r not in body and words_for_numbers(r)]
+    above = [row for row in above if len(row.cells) >= min(width, 2)]
+    above = [row for row in above if words_for_numbers(row) > 1 or not shares_a_class(row)]
     candidates = [row for row in above if len(row.cells) >= width] or above[-1:]
     if width == 1:
         candidates = candidates[-1:]
@@ -138,21 +141,39 @@ def _find_header(rows: Sequence[Row], body: Sequence[Row], width: int) -> int:
     # The first row has numbers in it, but columns can be named 0, 1, 2 or 2019, 2020, 2021.
     if shares_a_class(first) or len(body) == 1:
         return 0
-    if _LABEL_WORDS & set(map(folded, first.cells)):
+    if LABEL_WORDS & set(map(folded, first.cells)):
         return first.line
-    values = [value for cell in first.cells if (value := number(cell)) is not None]
-    rising = values == sorted(set(values)) and all(value % 1 == 0 for value in values)
-    has_lone_class = any(min(Counter(c).values()) > 1 for c, n in zip(below, numeric) if not n)
-    like_names = (rising and has_lone_class) or (width > 2 and values == list(range(width)))
-    if has_words_for_numbers(first) or (like_names and len(body) > 10):
+    if words_for_numbers(first) or _may_be_names(first.cells, below, numeric):
         problem = f"{first.cells} may be a header, or a row (whose words must then be corrected)"
         raise CsvError(f"{problem}. {_HEADER_CURE}", first.line)
     return 0
 
 
+def _may_be_names(cells: Sequence[str], below: Sequence[list[str]], numeric: list[bool]) -> bool:
+    """Whether a first row of numbers is too orderly, and too unlike the rest, to be trusted."""
+    values = [value for cell in cells if (value := number(cell)) is not None]
+    is_count = values[:3] == [0, 1, 2][: max(len(values), 2)]
+    is_long = len(below[0]) >= 10
+    if any(min(Counter(c).values()) > 1 for c, n in zip(below, numeric) if not n):  # a lone class
+        in_order = sorted(set(values)) in (values, values[::-1])
+        are_whole = all(value % 1 == 0 for value in values)
+        return (is_count and len(below[0]) > 5) or (
+            is_long and in_order and (are_whole or len(values) > 2)
+        )
+    has_fractions = any((number(cell) or 0) % 1 for column in below for cell in column)
+    unlike_the_rest = has_fractions and all(cell.isdecimal() for cell in cells if cell)
+    return (
+        is_long
+        and len(values) > 2
+        and is_count
+        and (unlike_the_rest or values == [*range(len(values))])
+    )
+
+
 def counts_up(cells: Sequence[str], at_least: int) -> bool:
-    """Whether the cells run like row numbers: whole, and each one more than the last."""
-    start = number(cells[0])
-    if start is None or start % 1 or len(cells) < at_least:
+    """Whether the cells run like row numbers: whole and rising, by 1 but for a few deleted rows."""
+    values = [value for cell in cells if (value := number(cell)) is not None and value % 1 == 0]
+    if len(values) < max(len(cells), at_least):
         return False
-    return all(number(cell) == start + offset for offset, cell in enumerate(cells))
+    steps = [after - before for before, after in pairwise(values)]
+    return min(steps) == 1 and steps.count(1) >= 0.8 * len(steps)

@@ -36,6 +36,8 @@ def read_csv(
     and class numbers, and needs no label column. `header` is the header's line number, or False,
     for a file where that can't be told.
     """
+    if header == 0 and header is not False:
+        raise ValueError("lines count from 1, so write header=1, or header=False if there is none")
     earlier = vars(like) if isinstance(like, Dataset) else like or {}
     if like is not None and (features is not None or not earlier.get("feature_names")):
         raise ValueError("like= must hold the feature names, and so it replaces features=")

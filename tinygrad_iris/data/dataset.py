@@ -64,6 +64,8 @@ def train_test_split(
     >>> np.bincount(test.y)
     array([10, 10, 10])
     """
+    if not isinstance(dataset, Dataset):
+        raise TypeError("pass the rows and labels together, as train_test_split(Dataset(x, y))")
     n = len(dataset)
     n_test = test_size if isinstance(test_size, int | np.integer) else math.ceil(test_size * n)
     if not 0 < n_test < n:

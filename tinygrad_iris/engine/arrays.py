@@ -16,6 +16,9 @@ class StandIn:
 
     example: Array
 
+    def require(self, demand: str) -> None:
+        """Have the generated program check that all of this is true."""
+
 
 def peek(value: Array) -> Array:
     """The numbers behind `value`, for checks that have no part in the result."""

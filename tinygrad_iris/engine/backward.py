@@ -86,7 +86,7 @@ def _unbroadcast(share: Array, node: Any, position: int) -> Array:
             f"It must return the input's shape {shape}, or that shape as broadcast to the output's "
             f"{node._out.shape}."
         )
-    total = sum_over(share, axes)
+    total = sum_over(share, axes[0] if len(axes) == 1 else axes)
     return total if total.shape == shape else total.reshape(shape)
 
 

@@ -25,6 +25,8 @@ PIECEWISE_CONSTANT: set[object] = {
     *(np.shape, np.ndim, np.size, np.result_type, np.zeros_like, np.ones_like, np.empty_like),
 }
 
+_RENAMED = {"dim": "axis", "keepdim": "keepdims"}  # PyTorch's names, and NumPy's
+
 
 def implements(*functions: object) -> Callable[[Function], Function]:
     """Make the decorated function the one that runs when these get a Tensor."""
@@ -70,7 +72,8 @@ def _obstacle(function: Any, n_args: int, options: tuple[str, ...]) -> str | Non
     signature = inspect.signature(IMPLEMENTATIONS[function])
     for option in options:
         if isinstance(function, np.ufunc) or option not in signature.parameters:
-            return f"np.{name} can't be differentiated with the option {option}=. Leave it out."
+            cure = f"Write {_RENAMED[option]}=." if option in _RENAMED else "Do without it."
+            return f"np.{name} can't be differentiated with the option {option}=. {cure}"
     try:
         signature.bind(*range(n_args), **dict.fromkeys(options))
     except TypeError as error:

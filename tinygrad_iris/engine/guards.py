@@ -47,7 +47,13 @@ def guard_rules(name: str, rules: Sequence[Rule | None]) -> list[Rule]:
 
     def guard(position: int, rule: Rule | None) -> Rule:
         def guarded(g: Array, out: Array, *args: Array, **options: Any) -> Array:
-            result = rule and rule(*map(_copy, (g, out, *args)), **options)
+            try:
+                result = rule and rule(*map(_copy, (g, out, *args)), **options)
+            except TypeError as error:
+                raise TypeError(
+                    f"in a rule of {name}: {error}\nA rule takes (g, out, *inputs, **options). For "
+                    "jvp or a second derivative, each function in it needs a rule of its own."
+                ) from error
             if len(rules) > 1:
                 return _checked(result, g, position)
             shares = result if isinstance(result, list | tuple) else [result]

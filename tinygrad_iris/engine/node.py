@@ -38,11 +38,15 @@ class Node:
     __slots__ = (
         *("_value", "_lent", "name", "_tracked", "_retains", "_born"),
         *("op", "_inputs", "_args", "_options", "_out"),
-        *("_grad", "_grad_lent", "_grad_at", "_logits", "_line", "__weakref__"),
+        *("_grad", "_grad_lent", "_grad_at", "_logits"),
+        *("_line", "_is_part", "_frozen", "__weakref__"),
     )
     _grad_lent: bool
     _grad_at: Array  # the value that `.grad` was computed at
-    _line: str  # the user's source line, noted only under detect_anomaly
+    # These three are set only where they apply, which keeps the common node cheap.
+    _line: str  # the user's source line, under detect_anomaly
+    _is_part: bool  # of another tensor, so that NumPy would have made it a view
+    _frozen: bool  # it required a gradient once
 
     def __init__(
         self,
@@ -89,6 +93,8 @@ class Node:
                 f"this tensor is the result of {self.op.name}, and only a leaf can stop "
                 "requiring a gradient. Use .detach() to get its value as a constant."
             )
+        if self._tracked and not tracked:
+            self._frozen = True
         self._tracked = bool(tracked)
 
     @property

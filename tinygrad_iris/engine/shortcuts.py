@@ -19,14 +19,15 @@ _zeros, _ones, _identity = (
 )
 
 
-def sum_over(x: Array, axes: Shape, keepdims: bool = False) -> Array:
+def sum_over(x: Array, axis: int | Shape | None, keepdims: bool = False) -> Array:
     """A product with ones sums all the rows or columns of a matrix at once."""
-    if type(x) is np.ndarray and x.ndim == 2 and len(axes) == 1:
-        (axis,) = axes
-        if x.shape[axis] <= _SMALL:  # a longer sum is more exact NumPy's way
-            total = (x if axis % 2 else x.T).dot(_ones(x.shape[axis], x.dtype))
-            return (total[:, None] if axis % 2 else total[None]) if keepdims else total
-    return np.add.reduce(x, axis=axes, keepdims=keepdims)  # type: ignore[call-overload]
+    if type(x) is np.ndarray and x.ndim == 2 and axis in (0, 1, -1):
+        lines = x if axis else x.T
+        length = lines.shape[1]
+        if length <= _SMALL:  # a longer sum is more exact NumPy's way
+            total = lines.dot(_ones(length, x.dtype))
+            return (total[:, None] if axis else total[None]) if keepdims else total
+    return np.add.reduce(x, axis=axis, keepdims=keepdims)  # type: ignore[call-overload]
 
 
 def max_along(x: Array, axis: int) -> Array:

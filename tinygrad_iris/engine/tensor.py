@@ -176,7 +176,8 @@ class Tensor(Node):
         """A copy, or a pickle, is a new leaf."""
         if self.op:
             raise TypeError(f"only leaves can be copied. Call .detach() on this {self.op.name}.")
-        return Tensor, (self._value, self._tracked, self.name), (None, {"grad": self._grad})
+        state = {"grad": self._grad} | ({"_frozen": True} if hasattr(self, "_frozen") else {})
+        return Tensor, (self._value, self._tracked, self.name), (None, state)
 
     # Acting like an array. NumPy calls these two methods when it meets a Tensor.
 
@@ -234,6 +235,11 @@ class Tensor(Node):
             raise TypeError(
                 "assigning to elements would lose a gradient. Build a new tensor with "
                 "np.where(mask, new, old) or np.stack, or set a parameter through its .data."
+            )
+        if hasattr(self, "_is_part"):
+            raise TypeError(
+                "indexing, reshaping or transposing makes a new tensor, so this would not change "
+                "the original. Write x[i, j] = value in one step, or assign to a .copy()."
             )
         self.data[index] = as_array(value)
 

@@ -19,6 +19,7 @@ from .tensor import Tensor, as_tensor, constant
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
+_WHOLE = (int, np.integer)
 
 
 class Trace:
@@ -57,12 +58,12 @@ class Trace:
     def results(self, values: Sequence[Array]) -> Any:
         """One result for each of `argnums`: a tuple if that is one."""
         results = tuple(map(self.result, values))
-        return results[0] if isinstance(self.argnums, int) else results
+        return results[0] if isinstance(self.argnums, _WHOLE) else results
 
 
 def positions_in(args: Sequence[Any], argnums: Argnums) -> list[int]:
     """`argnums` as a list of valid positions, counted from the start."""
-    positions = [argnums] if isinstance(argnums, int) else argnums
+    positions = [argnums] if isinstance(argnums, _WHOLE) else argnums
     if not positions or not all(-len(args) <= position < len(args) for position in positions):
         raise ValueError(f"argnums={argnums} must pick from the {len(args)} positional argument(s)")
     return [position % len(args) for position in positions]
@@ -110,6 +111,9 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
 
 def grad(f: Function, argnums: Argnums = 0) -> Function:
     """Turn `f`, which returns one number, into its gradient by the argument(s) at `argnums`.
+
+    The result is a constant array, unless an argument is a tracked Tensor. So for a loss that
+    holds a gradient, and must reach a model's weights through it, pass a tracked Tensor.
 
     >>> print(tg.grad(np.sin)(0.0), tg.grad(tg.grad(lambda x: x**3))(2.0))
     1.0 12.0
@@ -168,7 +172,7 @@ def hessian(f: Function, argnums: Argnums = 0) -> Function:
     array([[10.,  6.],
            [ 6.,  0.]])
     """
-    if isinstance(argnums, int):
+    if isinstance(argnums, _WHOLE):
         return jacobian(jacobian(f, argnums), argnums)
     rows = [jacobian(jacobian(f, argnum), argnums) for argnum in argnums]
     return lambda *args, **options: tuple(row(*args, **options) for row in rows)

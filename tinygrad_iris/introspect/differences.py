@@ -28,16 +28,16 @@ class Slope(NamedTuple):
 
 
 def measure(
-    f: Callable[[float], Array], centre: Array, weights: Array, h: float, eps: float
+    f: Callable[[float], Array], centre: Array, weights: Array, h: float, eps: float, floor: float
 ) -> Slope:
-    """The slope at 0 of `sum(weights * f(t))`, where `f(0)` is `centre`."""
+    """The slope at 0 of `sum(weights * f(t))`, where `f(0)` is `centre`, to within `floor`."""
     rise, fall = f(h) - centre, centre - f(-h)
     changed = (rise != 0) | (fall != 0)
     moved = bool(changed.any())
     sizes = np.abs(weights) * (np.abs(centre) + np.abs(rise))
     noise = 4 * eps * float(sizes[changed].sum() if moved else sizes.max(initial=0)) / h
     right, left = float(weights @ rise) / h, float(weights @ fall) / h
-    return Slope((right + left) / 2, abs(right - left), noise, moved)
+    return Slope((right + left) / 2, abs(right - left), noise + floor, moved)
 
 
 def judge(claim: float, slope_at: Callable[[float], Slope], rtol: float) -> tuple[Verdict, float]:

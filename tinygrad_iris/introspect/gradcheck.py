@@ -24,6 +24,9 @@ from .differences import Verdict, judge, measure
 
 Function = Callable[[], Tensor]  # it reads its leaves, whose values the checker changes
 _GROUPS = 16  # a larger input is moved in this many groups of elements
+# Where a function saturates, 1 - tanh**2 and the like are all rounding. So a slope under this,
+# or under this share of the largest value if that is less, counts as 0.
+_NEGLIGIBLE = 1e-9
 _SEARCHED = 256  # a failing group is halved down to this size, and then tried element by element
 
 
@@ -43,6 +46,7 @@ class _Finding(NamedTuple):
     element: tuple[int, ...]
     claimed: float
     measured: float
+    is_weighted: bool  # whether those two sum up several outputs
 
 
 def gradcheck(
@@ -90,6 +94,9 @@ def gradcheck(
             # At a kink, the chain rule itself may fail: relu(x) - relu(-x) gets slope 0 at 0.
             with _holding(checker.nudged(leaves.values()) if checker.kinks else {}):
                 checker.check(whole, leaves, "f", hint=_LOST_GRADIENT)
+    except ValueError as error:
+        error.add_note("gradcheck moves each array of floats. Pass labels as integers.")
+        raise
     finally:
         generator().bit_generator.state = random_state
     return Report(len(nodes), checker.kinks)
@@ -130,14 +137,15 @@ class _Checker:
         function, n_kinks = partial(op, *args, **node._options), len(self.kinks)
         try:
             self.check(function, leaves, op.name)
-            if len(self.kinks) > n_kinks:  # a wrong rule could hide behind the kink
-                with _holding(self.nudged(leaves.values())):
+            # A wrong rule could hide behind a kink, on either side.
+            for side in (1, -1) if len(self.kinks) > n_kinks else ():
+                with _holding(self.nudged(leaves.values(), side)):
                     self.check(function, leaves, op.name)
         except (ValueError, TypeError, IndexError, AttributeError) as error:
             raise GradcheckError(f"the rule of {op.name} fails: {error}") from error
 
-    def nudged(self, leaves: Iterable[Tensor]) -> dict[Tensor, Array]:
-        return {x: x._value + 1e-3 * self.rng.uniform(0.1, 1, x.shape) for x in leaves}
+    def nudged(self, leaves: Iterable[Tensor], side: int = 1) -> dict[Tensor, Array]:
+        return {x: x._value + side * 1e-3 * self.rng.uniform(0.1, 1, x.shape) for x in leaves}
 
     def check(
         self, function: Function, leaves: dict[str, Tensor], name: str, hint: str = ""
@@ -152,9 +160,10 @@ class _Checker:
             for label, found in self._findings(checked, variables):
                 place = f"{name}, {label}, element {found.element}"
                 if found.verdict == "wrong":
+                    basis = ", for a random sum of the outputs" if found.is_weighted else ""
                     raise GradcheckError(
                         f"wrong {kind} in {place}: backpropagation gives {found.claimed:.8g}, "
-                        f"but finite differences give {found.measured:.8g}.{hint}"
+                        f"but finite differences give {found.measured:.8g}{basis}.{hint}"
                     )
                 if not hint and place not in self.kinks[-2 * len(variables) :]:
                     self.kinks.append(place)
@@ -168,23 +177,29 @@ class _Checker:
         """For each leaf that has a wrong element or a kink, the worst of them."""
         output = function()
         weights = self._weights(output).astype(output.dtype)
-        claims = backpropagate(output, weights)
-        eps = max(float(np.finfo(node.dtype).eps) for node in ancestry(output))
+        claims = backpropagate(output, weights), backpropagate(output, -weights)
+        nodes = ancestry(output)
+        results = [node._value for node in nodes if node.op not in (None, identity)]
+        largest = max((np.abs(v[np.isfinite(v)]).max(initial=0) for v in results), default=0)
+        noise = {"eps": max(float(np.finfo(node.dtype).eps) for node in nodes)}
+        noise["floor"] = _NEGLIGIBLE * min(float(largest), 1)
         for label, leaf in leaves.items():
-            claim = np.ravel(claims.get(leaf, np.zeros(leaf.shape)))
+            up, down = (np.ravel(found.get(leaf, np.zeros(leaf.shape))) for found in claims)
             usable = np.isfinite(leaf._value).ravel()
             if np.isnan(output).any():  # the check of the whole will show whether that matters
-                usable &= np.isfinite(claim)
-            probe = partial(self._probe, function, output, weights, eps, leaf, claim)
-            if found := _worst(probe, np.flatnonzero(usable)):
-                yield label, found
+                usable &= np.isfinite(up)
+            # A rule must be linear in g. If it isn't, one sign of g may still come out right.
+            for claim in [up] if np.array_equal(up, -down, equal_nan=True) else [up, -down]:
+                probe = partial(self._probe, function, output, weights, noise, leaf, claim)
+                if found := _worst(probe, np.flatnonzero(usable)):
+                    yield label, found
 
     def _probe(
         self,
         function: Function,
         output: Tensor,
         weights: Array,
-        eps: float,
+        noise: dict[str, float],
         leaf: Tensor,
         claim: Array,
         group: Array,
@@ -201,12 +216,15 @@ class _Checker:
             with _holding({leaf: x + t * direction.reshape(x.shape)}):
                 return function()._value.ravel()[counted].astype(np.float64)
 
-        centre = output._value.ravel()[counted]
-        slope_at = partial(measure, moved, centre, weights.ravel()[counted], eps=eps)
+        centre, weights = output._value.ravel()[counted], weights.ravel()[counted]
+        slope_at = partial(measure, moved, centre, weights, **noise)
         claimed = float(claim[group] @ direction[group])
         verdict, measured = judge(claimed, slope_at, self.rtol)
         element = tuple(map(int, np.unravel_index(group[0], x.shape)))
-        return _Finding(verdict, element, claimed / sizes[0], measured / sizes[0])
+        # If just one output moves, take its weight out, so that the slopes can be checked by hand.
+        moving = weights[moved(1e-4) != centre] if verdict == "wrong" else []
+        unit = sizes[0] * (moving[0] if len(moving) == 1 else 1)
+        return _Finding(verdict, element, claimed / unit + 0, measured / unit + 0, len(moving) != 1)
 
 
 def _worst(probe: Callable[[Array], _Finding], elements: Array) -> _Finding | None:

@@ -82,7 +82,7 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
 
     results = "".join(f"np.array({tape.write(g)}), " for g in gradients)
     ending = f"{tape.write(value)}, ({results})"
-    return _module(list(tape.symbols.values()), inputs, backward_start, ending, names)
+    return _module(tape, inputs, backward_start, ending, names)
 
 
 class _Names:
@@ -141,14 +141,12 @@ def _backward(tape: Tape, trace: Trace, names: _Names) -> list[Symbol]:
 
 
 def _module(
-    symbols: Sequence[Symbol],
-    inputs: Sequence[Symbol],
-    backward_start: int,
-    ending: str,
-    names: _Names,
+    tape: Tape, inputs: Sequence[Symbol], backward_start: int, ending: str, names: _Names
 ) -> str:
     """Lay the calls out as source. Dead ones are dropped, and short ones used once are inlined."""
-    uses = Counter(map(int, _REFERENCE.findall(ending)))
+    symbols = list(tape.symbols.values())
+    needed = "".join([ending, *(condition for condition, _ in tape.checks)])
+    uses = Counter(map(int, _REFERENCE.findall(needed)))
     for symbol in reversed(symbols):
         if uses[symbol.number]:
             uses.update(map(int, _REFERENCE.findall(symbol.expression)))
@@ -175,6 +173,7 @@ def _module(
             name = written[symbol.number] = names.give(symbol, "t")
             (forward if symbol.number < backward_start else backward).append(f"{name} = {text}")
 
+    forward += [f"assert {fill(condition)}, {demand!r}" for condition, demand in tape.checks]
     arguments = [written[symbol.number] for symbol in inputs]
     checks = [f"{a} = checked({a}, {s.shape}, np.{s.dtype})" for a, s in zip(arguments, inputs)]
     body = [*checks, "", *forward, "", *backward, f"return {fill(ending)[1:-1]}"]

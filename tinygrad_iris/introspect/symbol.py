@@ -42,6 +42,7 @@ class Tape:
 
     def __init__(self) -> None:
         self.symbols: dict[str, Symbol] = {}
+        self.checks: list[tuple[str, str]] = []  # a condition, and what it demands
 
     def record(self, expression: str, example: Array) -> "Symbol":
         """The symbol for an expression. One that has been computed before is used again."""
@@ -143,9 +144,7 @@ class Symbol(StandIn, NDArrayOperatorsMixin):
         if options.get("out", [None])[0] is self is args[0]:
             del options["out"]  # `g *= 2` becomes `g = g * 2`
         if method == "reduce" and ufunc in _REDUCTIONS:
-            axis = options.pop("axis", 0)
-            axis = axis[0] if isinstance(axis, tuple) and len(axis) == 1 else axis
-            return getattr(self, _REDUCTIONS[ufunc])(axis=axis, **options)
+            return getattr(self, _REDUCTIONS[ufunc])(**{"axis": 0} | options)
         if method != "__call__":
             return self.tape.call(
                 f"{_numpy_name(ufunc)}.{method}", getattr(ufunc, method), args, options
@@ -190,6 +189,9 @@ class Symbol(StandIn, NDArrayOperatorsMixin):
         if hasattr(np.ndarray, name) and not name.startswith("_"):
             _refuse(f".{name}")
         raise AttributeError(name)
+
+    def require(self, demand: str) -> None:
+        self.tape.checks.append((f"‹{self.number}›.all()", demand))
 
     def __len__(self) -> int:
         return len(self.example)

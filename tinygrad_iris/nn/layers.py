@@ -181,7 +181,7 @@ class Dropout(_KeepsShape):
     def __init__(self, p: float = 0.5) -> None:
         if not 0 <= p < 1:
             raise ValueError(f"p is the share of values to drop: at least 0 and under 1, not {p}")
-        self.p = p
+        self.p = float(p)
 
     def forward(self, x: ArrayLike) -> Tensor:
         x = as_tensor(x)

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.arrays import Array, as_array, peek
+from ..engine.arrays import Array, StandIn, as_array, peek
 from ..engine.op import Op, primitive
 from ..engine.ops.activations import log_softmax_op, logits_of, made_by, sigmoid_op, softmax_op
 from ..engine.ops.elementwise import in_dtype_of
@@ -102,13 +102,17 @@ def target_rows(labels: ArrayLike, scores: Tensor) -> Tensor:
                 f"Give class numbers of shape {shape[:-1]}, or one-hot rows of shape {shape}."
             )
         given = given[..., 0]
-    _check_class_numbers(peek(given), shape[-1])
+    _check_class_numbers(given, shape[-1])
     targets = constant(one_hot(given, shape[-1], scores.dtype))
     targets.name = "one_hot"
     return targets
 
 
 def _check_class_numbers(labels: Array, n_classes: int) -> None:
+    if isinstance(labels, StandIn):
+        known: Array = np.isin(labels, np.arange(n_classes))  # type: ignore[arg-type]
+        known.require(f"labels must be from 0 to {n_classes - 1}")
+        labels = labels.example
     low, high = _extremes(labels)
     if low < 0 or high >= n_classes or (labels.dtype.kind == "f" and (labels % 1).any()):
         raise ValueError(
@@ -121,7 +125,7 @@ def _check_class_numbers(labels: Array, n_classes: int) -> None:
 def _probability_rows(labels: ArrayLike, scores: Tensor) -> Tensor:
     targets = _same_shape(labels, scores)
     rows = peek(targets._value)
-    low, high = _extremes(sum_over(rows, (-1,)))
+    low, high = _extremes(sum_over(rows, -1))
     if not (
         targets._tracked or (_extremes(rows)[0] >= 0 and 1 - _SLACK < low <= high < 1 + _SLACK)
     ):

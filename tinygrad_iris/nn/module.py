@@ -1,5 +1,6 @@
 """`Module`: a function that owns its parameters, and can find them."""
 
+import sys
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, Self
 
@@ -35,8 +36,15 @@ class Module:
         return self.forward(*args, **options)
 
     def __setattr__(self, name: str, value: object) -> None:
+        tensors = [m for _, m in _members(value, name, {id(self)}) if isinstance(m, Tensor)]
+        # In forward(), keeping a result is fine. In __init__, it is a parameter gone wrong.
+        if any(tensor.op for tensor in tensors) and sys._getframe(1).f_code.co_name == "__init__":
+            raise ValueError(
+                f"{name} is the result of an op, so it would never be trained. A parameter is a "
+                "leaf: do the arithmetic first, as in Tensor(values * 0.01, requires_grad=True)."
+            )
         super().__setattr__(name, value)
-        if any(_is_parameter(member) for _, member in _members(value, name, {id(self)})):
+        if any(map(_is_parameter, tensors)):
             self.named_parameters()  # which gives new parameters their names
 
     def named_parameters(self) -> dict[str, Tensor]:
@@ -59,6 +67,13 @@ class Module:
         """Forget the gradient of every parameter."""
         for parameter in self.parameters():
             parameter.grad = None
+
+    def requires_grad_(self, tracked: bool = True) -> Self:
+        """Freeze the parameters, which takes them out of `parameters()`, or thaw them again."""
+        for _, member in _members(self, "", set()):
+            if _is_weight(member):
+                member.requires_grad = tracked
+        return self
 
     def train(self, training: bool = True) -> Self:
         """Switch on what only training uses, such as dropout. A new module starts this way."""
@@ -90,8 +105,16 @@ class Module:
                     f"{path} has shape {value.shape} in the state, but {own[path].shape} in the "
                     "model. Build the model with the sizes that it was saved with."
                 )
+        arrays = {}
         for path, member in own.items():
-            (member.data if isinstance(member, Tensor) else member)[...] = values[path]
+            value = values[path]
+            if isinstance(member, Tensor):
+                member.data = value
+            else:  # the array may be the caller's own, so it is replaced and not written to
+                arrays[id(member)] = (
+                    value.astype(member.dtype) if member.dtype.kind == "f" else value
+                )
+        _swapped(self, arrays, set())
 
     def _attributes(self) -> Mapping[str, object]:
         return vars(self)
@@ -100,7 +123,7 @@ class Module:
         return {
             path: member
             for path, member in _members(self, "", set())
-            if _is_parameter(member) or (_is_buffer(member) and not _is_scratch(path))
+            if _is_weight(member) or (_is_buffer(member) and not _is_scratch(path))
         }
 
     def _width_after(self, width: int | None) -> int | None:
@@ -133,7 +156,7 @@ def _members(value: object, path: str, seen: set[int]) -> Iterator[tuple[str, An
     """Each module, tensor and array inside `value`, once, with its path."""
     if id(value) in seen:
         return
-    if isinstance(value, Module | Tensor | np.ndarray):
+    if isinstance(value, Module | Tensor | np.ndarray | np.floating):
         yield path, value
     inside: Iterable[tuple[object, object]] = ()
     if isinstance(value, Module):
@@ -144,17 +167,37 @@ def _members(value: object, path: str, seen: set[int]) -> Iterator[tuple[str, An
         inside = enumerate(value)
     seen.add(id(value))
     for key, item in inside:
-        if not isinstance(item, int | float | str):
+        if type(item) not in (int, float, bool, str):
             yield from _members(item, f"{path}.{key}" if path else str(key), seen)
+
+
+def _swapped(value: Any, new: Mapping[int, Array], seen: set[int]) -> Any:
+    """`value`, with each array inside it that `new` lists by its id replaced."""
+    if id(value) in new:
+        return new[id(value)][()] if isinstance(value, np.floating) else new[id(value)]
+    if isinstance(value, tuple):
+        items = [_swapped(item, new, seen) for item in value]
+        if any(item is not old for item, old in zip(items, value)):
+            return getattr(value, "_make", tuple)(items)
+    elif isinstance(value, Module | dict | list) and id(value) not in seen:
+        seen.add(id(value))
+        holder: Any = vars(value) if isinstance(value, Module) else value
+        for key in range(len(holder)) if isinstance(holder, list) else holder:
+            holder[key] = _swapped(holder[key], new, seen)
+    return value
 
 
 def _is_parameter(member: object) -> bool:
     return isinstance(member, Tensor) and member.requires_grad and member.op is None
 
 
+def _is_weight(member: object) -> bool:
+    return _is_parameter(member) or hasattr(member, "_frozen")
+
+
 def _is_buffer(member: object) -> bool:
-    if isinstance(member, np.ndarray):
-        return member.dtype.kind in "biuf" and member.flags.writeable
+    if isinstance(member, np.ndarray | np.floating):
+        return member.dtype.kind in "biuf"
     return isinstance(member, Tensor) and member.op is None
 
 
@@ -163,4 +206,4 @@ def _is_scratch(path: str) -> bool:
 
 
 def _count(layer: object) -> int:
-    return sum(p.size for p in layer.parameters()) if isinstance(layer, Module) else 0
+    return sum(member.size for _, member in _members(layer, "", set()) if _is_weight(member))

@@ -1,6 +1,7 @@
 """`Optimizer`: all that optimizers share, which leaves each one only its update rule."""
 
 import math
+import warnings
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -47,9 +48,21 @@ class Optimizer:
         """Update each parameter that has a gradient. The others keep their values and moments."""
         if self._idle != [p._grad is None for p in self.params]:
             self._regroup(*self._history())
+        is_ours = self.update.__module__ == "tinygrad_iris.optim.descent"
         for group in self._groups:
             if group.params[0]._grad is not None:
-                group.step(self.update)
+                group.step(self.update if is_ours else self._guarded_update)
+
+    def _guarded_update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
+        """A user's rule works on a copy, since a recorded graph may still hold the weights."""
+        updated = np.array(self.update(w.copy(), g, t, *moments))
+        if t == 1 and vars(type(self)).get("n_moments") and g.any() and not np.any(moments):
+            warnings.warn(
+                "update() left its moments at 0. Change them in place: `v *= 0.9` or "
+                "`v[:] = 0.9 * v + g`, and not `v = 0.9 * v + g`.",
+                stacklevel=4,
+            )
+        return updated
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the settings, and of each parameter's step count and moments."""

@@ -7,6 +7,7 @@ from typing import NoReturn
 import numpy as np
 
 from ..engine.arrays import Array
+from ..engine.backward import ancestry
 from ..engine.random import generator
 from ..engine.tensor import Tensor
 from ..introspect.anomaly import AnomalyError, detect_anomaly
@@ -18,6 +19,7 @@ class DivergenceGuard:
     def __init__(self, params: list[Tensor], batch_loss: Callable[[Array, Array], Tensor]) -> None:
         self.params, self.batch_loss = params, batch_loss
         self.last_good = [p._snapshot() for p in params]
+        self.is_first_batch, self.started = True, Tensor(0)._born
 
     def backward(self, x: Array, y: Array, epoch: int) -> None:
         """Set each parameter's gradient for this batch."""
@@ -25,12 +27,25 @@ class DivergenceGuard:
             p._grad = None
         random_state = generator().bit_generator.state
         loss = self.batch_loss(x, y)
+        if self.is_first_batch:
+            self._check_graph(loss)
         loss.backward()
         squares = [np.vdot(p._grad, p._grad) for p in self.params if p._grad is not None]
         if not math.isfinite(loss.item() + sum(squares)):
             generator().bit_generator.state = random_state  # so that dropout repeats itself
             self.fail(x, y, epoch, "loss or its gradient")
         self.last_good = [p._snapshot() for p in self.params]
+
+    def _check_graph(self, loss: object) -> None:
+        self.is_first_batch = False
+        if not isinstance(loss, Tensor):
+            raise TypeError(f"the loss must return a Tensor, not a {type(loss).__name__}")
+        leaves = {node for node in ancestry(loss) if not node.op and node._born < self.started}
+        if strays := leaves - set(self.params):
+            raise ValueError(
+                f"a tensor of shape {strays.pop().shape} requires a gradient, but would be neither "
+                "trained nor saved. Make it, or its layer, an attribute of the model, or freeze it."
+            )
 
     def fail(self, x: Array, y: Array, epoch: int, what: str) -> NoReturn:
         """Run these rows again to find the op at fault, and leave the weights finite."""

@@ -1,5 +1,6 @@
 """Using a trained model: its predictions, and how good they are."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -31,7 +32,9 @@ def predict_proba(model: Module, x: ArrayLike) -> Array:
     with in_mode(model.named_modules().values(), training=False):
         scores = outputs(model, rows[None] if single else rows)
     if scores.ndim > 1 and scores.shape[-1] > 1:
-        probabilities = (scores if made_by(softmax_op, scores) else softmax(scores))._value
+        are_probabilities = made_by(softmax_op, scores) or made_by(sigmoid_op, scores)
+        _warn_of_hidden_softmax(scores)
+        probabilities = (scores if are_probabilities else softmax(scores))._value
     elif made_by(sigmoid_op, scores):
         probabilities = np.column_stack([1 - scores._value, scores._value])
     else:
@@ -45,7 +48,7 @@ def predict_proba(model: Module, x: ArrayLike) -> Array:
 def predict(model: Module, x: ArrayLike) -> Array:
     """The number of the likeliest class, for each row of `x` or for a single row.
 
-    >>> tg.predict(tg.nn.Sequential(), [[0.1, 0.9], [0.8, 0.2]])
+    >>> tg.predict(tg.nn.Sequential(), [[-1.0, 2.0], [3.0, 0.0]])
     array([1, 0])
     """
     return predict_proba(model, x).argmax(axis=-1)
@@ -85,6 +88,8 @@ def evaluate(
 def measure(model: Module, x: Array, y: Array, loss: Loss) -> dict[str, float]:
     """`evaluate`, on rows that are checked already."""
     scores = outputs(model, x)
+    if loss is cross_entropy:
+        _warn_of_hidden_softmax(scores)
     with no_grad():
         metrics = {"loss": float(loss_of(scores, y, loss))}
     is_sigmoid, has_columns = made_by(sigmoid_op, scores), scores.ndim > 1 and scores.shape[-1] > 1
@@ -141,6 +146,17 @@ def in_mode(modules: Iterable[Module], training: bool) -> Iterator[None]:
     finally:
         for attributes in switched:
             attributes["training"] = not training
+
+
+def _warn_of_hidden_softmax(scores: Tensor) -> None:
+    """Only the values can give a hand-written softmax away, and logits might match by chance."""
+    rows = scores._value[:16]
+    if scores._logits is None and rows.min() > 0 and np.allclose(rows.sum(axis=-1), 1, 0, 1e-6):
+        warnings.warn(
+            "this model's outputs look like probabilities, but are taken for logits. If it ends "
+            "in a softmax of your own, leave that out or use tg.softmax.",
+            stacklevel=3,
+        )
 
 
 def _is_one_hot(y: Array) -> bool:

@@ -48,6 +48,11 @@ def fit(
     True
     """
     _check_settings(epochs, batch_size, patience, validation)
+    if isinstance(optimizer, str | type) or not callable(loss):
+        raise TypeError(
+            "pass the optimizer and the loss themselves, as in "
+            "optimizer=tg.optim.Adam(model.parameters()), loss=tg.mse_loss"
+        )
     x, y = examples(model, x, y)
     measured = {"": (x, y)}
     if validation is not None:
@@ -59,7 +64,10 @@ def fit(
     optimizer = optimizer or Adam(params, lr=0.01)
     if isinstance(optimizer, Optimizer) and set(params).isdisjoint(optimizer.params):
         raise ValueError("the optimizer holds another model's parameters. Make a new one for this.")
-    guard = DivergenceGuard(params, lambda x, y: loss_of(model(as_batch(x)), y, loss))
+    guard = DivergenceGuard(
+        list(dict.fromkeys([*params, *getattr(optimizer, "params", [])])),
+        lambda x, y: loss_of(model(as_batch(x)), y, loss),
+    )
 
     def train(epoch: int) -> None:
         for x_batch, y_batch in batches(x, y, batch_size, generator()):

@@ -6,7 +6,7 @@ import numpy as np
 
 from ..engine.arrays import Array
 from ..engine.node import value_of
-from ..engine.tensor import constant
+from ..engine.tensor import Tensor, constant
 from ..nn.module import Module
 
 
@@ -32,13 +32,15 @@ def numbers(values: Any, name: str) -> Array:
 
 
 def features(model: Module, x: Any, name: str = "x") -> Array:
-    """`x` in the model's dtype. Whole numbers stay as they are, since they may be indices."""
+    """`x` in the model's dtype. Whole numbers stay whole, since they may be indices."""
     x = numbers(x, name)
     if x.ndim == 1 and _input_width(model) == 1:
         x = x[:, None]
     if x.dtype.kind != "f":
-        return x
-    return x.astype(next((p.dtype for p in model.parameters()), np.float64), copy=False)
+        return x if x.dtype == bool else x.astype(np.int64, copy=False)  # uint8 would wrap round
+    # Standardize's statistics count too: it must see a large offset before any rounding.
+    dtypes = {member.dtype for member in model._state().values() if isinstance(member, Tensor)}
+    return x.astype(np.result_type(*dtypes or [np.float64]), copy=False)
 
 
 def examples(model: Module, x: Any, y: Any, role: str = "") -> tuple[Array, Array]:

@@ -17,7 +17,7 @@ from ..tensor import Tensor, as_tensor, constant
 
 
 def _sum(x: Array, axis: int) -> Array:
-    return sum_over(x, (axis,), keepdims=True)
+    return sum_over(x, axis, keepdims=True)
 
 
 def _shifted(x: Array, axis: int) -> Array:
@@ -65,7 +65,7 @@ class Logits(NamedTuple):
     source: Tensor | None  # the tensor that held the value, if the op was recorded
 
 
-def _with_note(op: Op, x: Tensor, probabilities: Tensor) -> Tensor:
+def with_note(op: Op, x: Tensor, probabilities: Tensor) -> Tensor:
     source = x if probabilities._tracked else None
     probabilities._logits = Logits(op, probabilities._value, x._snapshot(), source)
     return probabilities
@@ -107,7 +107,7 @@ def sigmoid(x: ArrayLike) -> Tensor:
     Tensor([0. , 0.5, 1. ])
     """
     x = as_tensor(x)
-    return _with_note(sigmoid_op, x, sigmoid_op(x))
+    return with_note(sigmoid_op, x, sigmoid_op(x))
 
 
 @implements("softmax")
@@ -119,7 +119,7 @@ def softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     """
     x = as_tensor(x)
     probabilities = softmax_op(x, axis=axis)
-    return _with_note(softmax_op, x, probabilities) if axis in (-1, x.ndim - 1) else probabilities
+    return with_note(softmax_op, x, probabilities) if axis in (-1, x.ndim - 1) else probabilities
 
 
 @implements("log_softmax")

@@ -1,5 +1,6 @@
 """Ops that move elements about. Their rules move the gradient back the same way."""
 
+import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from types import EllipsisType, NoneType
@@ -8,11 +9,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..arrays import Array, StandIn
+from ..arrays import Array, Shape, StandIn, map_nested, peek
 from ..dispatch import implements
-from ..op import primitive
+from ..op import Op, primitive
 from ..patches import Patches, scatter
 from ..tensor import Tensor
+from .activations import logits_of, sigmoid_op, with_note
 
 _IMMUTABLE_INDICES = (int, np.integer, slice, EllipsisType, NoneType, StandIn)
 
@@ -63,10 +65,31 @@ scattered = primitive(
 )
 
 
+def _moved(op: Op, x: Tensor, **options: Any) -> Tensor:
+    """`op(x)`. Probabilities that are only rearranged go on remembering their logits."""
+    moved, note = op(x, **options), x._logits
+    moved._is_part = True
+    if note and (note.op is sigmoid_op or _keeps_rows(op, x.shape, options)):
+        logits = logits_of(note.op, x)
+        if logits is not None:
+            with_note(note.op, op(logits, **options), moved)
+    return moved
+
+
+def _keeps_rows(op: Op, shape: Shape, options: dict[str, Any]) -> bool:
+    """Whether each row of the result is a whole row of the input, and so still one softmax."""
+    if op is index and len(shape) > 1 and [type(part) for part in options["index"]] == [int]:
+        return True  # spares a loop over the rows from the work below
+    places = op.forward(np.arange(math.prod(shape)).reshape(shape), **map_nested(peek, options))
+    if places.shape[-1:] != shape[-1:]:
+        return False
+    return bool((places == places[..., :1] // shape[-1] * shape[-1] + np.arange(shape[-1])).all())
+
+
 @implements("index")
 def _index(x: Tensor, given: Any) -> Tensor:
     parts = given if isinstance(given, tuple) else (given,)
-    return index(x, index=tuple([_kept(part) for part in parts]))
+    return _moved(index, x, index=tuple([_kept(part) for part in parts]))
 
 
 def _kept(part: Any) -> Any:
@@ -86,28 +109,28 @@ def _scatter(*pieces: Any, indices: Any, shape: Any) -> Tensor:
 
 @implements(np.reshape)
 def _reshape(a: Tensor, shape: Any) -> Tensor:
-    return reshape(a, shape=shape)
+    return _moved(reshape, a, shape=shape)
 
 
 @implements(np.ravel)
 def _ravel(a: Tensor) -> Tensor:
-    return reshape(a, shape=-1)
+    return _moved(reshape, a, shape=-1)
 
 
 @implements(np.squeeze)
 def _squeeze(a: Tensor, axis: Any = None) -> Tensor:
-    return reshape(a, shape=np.squeeze(a._value, axis).shape)
+    return _moved(reshape, a, shape=np.squeeze(a._value, axis).shape)
 
 
 @implements(np.expand_dims)
 def _expand_dims(a: Tensor, axis: Any) -> Tensor:
-    return reshape(a, shape=np.expand_dims(a._value, axis).shape)
+    return _moved(reshape, a, shape=np.expand_dims(a._value, axis).shape)
 
 
 @implements(np.transpose)
 def _transpose(a: Tensor, axes: Sequence[int] | None = None) -> Tensor:
     order = range(a.ndim)[::-1] if axes is None else normalize_axis_tuple(axes, a.ndim)
-    return transpose(a, axes=tuple(order))
+    return _moved(transpose, a, axes=tuple(order))
 
 
 @implements(np.swapaxes)
@@ -115,7 +138,7 @@ def _swapaxes(a: Tensor, axis1: int, axis2: int) -> Tensor:
     first, second = normalize_axis_index(axis1, a.ndim), normalize_axis_index(axis2, a.ndim)
     axes = list(range(a.ndim))
     axes[first], axes[second] = second, first
-    return transpose(a, axes=tuple(axes))
+    return _moved(transpose, a, axes=tuple(axes))
 
 
 @implements(np.broadcast_to)
