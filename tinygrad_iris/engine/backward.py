@@ -6,7 +6,7 @@ with no sorting pass and no recursion.
 """
 
 from collections.abc import Callable, Sequence
-from functools import lru_cache
+from functools import lru_cache, partial
 from heapq import heappop, heappush
 from typing import Any, NamedTuple
 
@@ -50,12 +50,16 @@ def backpropagate(
         rules, options = node.op.rules, node._options
         out, args = recall(node) if recall else (node._out, node._args)
         seen = (g, out, *args)
-        shares = rules[0](*seen, **options) if node.op.variadic else None
+        if options:
+            rules = [rule and partial(rule, **options) for rule in rules]
+        shares = rules[0](*seen) if node.op.variadic else None
 
-        for position, parent in enumerate(node._inputs):
+        position = -1  # enumerate() would add a tenth to the time of a scalar op
+        for parent in node._inputs:
+            position += 1
             if not (isinstance(parent, Node) and parent._tracked and parent._born >= since):
                 continue
-            raw = shares[position] if shares else rules[position](*seen, **options)
+            raw = shares[position] if shares else rules[position](*seen)
             share, arg = raw, args[position]
             if share.shape != arg.shape:
                 share = _unbroadcast(share, node, position)

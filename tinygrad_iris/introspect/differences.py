@@ -47,7 +47,8 @@ def judge(claim: float, slope_at: Callable[[float], Slope], rtol: float) -> tupl
         return abs(claim - slope.value) - rtol * abs(slope.value)
 
     usual = slope_at(_USUAL_STEP)
-    if error(usual) <= usual.noise and usual.gap <= 1e-3 * abs(usual.value) + 2 * usual.noise:
+    agrees = error(usual) <= usual.noise < math.inf
+    if agrees and usual.gap <= 1e-3 * abs(usual.value) + 2 * usual.noise:
         return "right", usual.value
 
     slopes = [slope_at(step) for step in _LADDER]
@@ -63,6 +64,6 @@ def judge(claim: float, slope_at: Callable[[float], Slope], rtol: float) -> tupl
     kink = best.gap > max(coarser.gap / 2, 1e-3 * abs(best.value), 4 * best.noise)
     # At a kink, any slope between the left one and the right one is fair.
     fair = error(best) <= 4 * doubts[coarser, best] + 0.51 * best.gap
-    if fair or any(slope.moved and error(slope) <= 0 for slope in slopes):
+    if agrees or fair or any(slope.moved and error(slope) <= 0 for slope in slopes):
         return "kink" if kink else "right", best.value
     return "kink" if kink and not math.isfinite(claim) else "wrong", best.value
