@@ -22,6 +22,7 @@ import numpy as np
 from contestants import CONTESTANTS, first_weights, our_model, scores
 
 ROUNDS, BATCHES, LINKS = 15, 50, 200
+STEPS = [((4, 4, 8, 6, 3), 32), ((64, 128, 64, 10), 64), ((784, 256, 128, 10), 128)]
 
 
 def report(title, times, unit):
@@ -89,11 +90,7 @@ def prepare_steps(name, sizes, batch_size):
 
 
 def steps():
-    for sizes, batch_size in (
-        ((4, 4, 8, 6, 3), 32),
-        ((64, 128, 64, 10), 64),
-        ((784, 256, 128, 10), 128),
-    ):
+    for sizes, batch_size in STEPS:
         names = [name for name in CONTESTANTS if name != "micrograd" or sizes[0] == 4]
         times = race(prepare_steps, names, sizes, batch_size, per=BATCHES)
         report(f"One step, {'-'.join(map(str, sizes))}, batch {batch_size}", times, "µs")

@@ -7,9 +7,12 @@ import tempfile
 import timeit
 import tracemalloc
 from functools import partial
+from time import perf_counter
 
 import matplotlib.pyplot as plt
 import numpy as np
+from compare import STEPS, task
+from contestants import first_weights, our_model
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import Linear, ReLU, Sequential
@@ -185,6 +188,28 @@ def features():
         print(f"{name:26}{size:8}{time * 1e3:10.2f}{growth[0]:10.1f}x{growth[1]:8.1f}x", flush=True)
 
 
+def phases():
+    print(f"\n{'Shares of a step':18}forward      loss  backward      Adam")
+    for sizes, batch_size in STEPS:
+        model, (x, y) = our_model(first_weights(sizes)), task(sizes, batch_size * 500)
+        optimizer, clocks = tg.optim.Adam(model.parameters()), []
+        for rows, labels in zip(map(tg.Tensor, np.split(x, 500)), np.split(y, 500)):
+            clocks.append(times := [perf_counter()])
+            scores = model(rows)
+            times.append(perf_counter())
+            loss = tg.cross_entropy(scores, labels)
+            times.append(perf_counter())
+            loss.backward()
+            times.append(perf_counter())
+            optimizer.step()
+            optimizer.zero_grad()
+            times.append(perf_counter())
+        spent = np.median(np.diff(clocks), axis=0)
+        print(
+            f"{'-'.join(map(str, sizes)):15}" + "".join(f"{t:10.0%}" for t in spent / spent.sum())
+        )
+
+
 def memory():
     model = network()
     loss, optimizer = loss_on(32, model), tg.optim.Adam(model.parameters())
@@ -199,7 +224,7 @@ def memory():
     tracemalloc.stop()
 
 
-PARTS = {part.__name__: part for part in (ops, features, memory)}
+PARTS = {part.__name__: part for part in (ops, features, phases, memory)}
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or PARTS:

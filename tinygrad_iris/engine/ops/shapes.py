@@ -1,6 +1,5 @@
 """Ops that move elements about. Their rules move the gradient back the same way."""
 
-import math
 from collections.abc import Sequence
 from itertools import accumulate, pairwise
 from types import EllipsisType, NoneType
@@ -9,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..arrays import Array, Shape, StandIn, map_nested, peek
+from ..arrays import Array, StandIn
 from ..dispatch import implements
 from ..op import Op, primitive
 from ..patches import Patches, scatter
@@ -69,21 +68,23 @@ def _moved(op: Op, x: Tensor, **options: Any) -> Tensor:
     """`op(x)`. Probabilities that are only rearranged go on remembering their logits."""
     moved, note = op(x, **options), x._logits
     moved._is_part = True
-    if note and (note.op is sigmoid_op or _keeps_rows(op, x.shape, options)):
+    if note and (note.op is sigmoid_op or _keeps_rows(x, moved, options)):
         logits = logits_of(note.op, x)
         if logits is not None:
             with_note(note.op, op(logits, **options), moved)
     return moved
 
 
-def _keeps_rows(op: Op, shape: Shape, options: dict[str, Any]) -> bool:
-    """Whether each row of the result is a whole row of the input, and so still one softmax."""
-    if op is index and len(shape) > 1 and [type(part) for part in options["index"]] == [int]:
-        return True  # spares a loop over the rows from the work below
-    places = op.forward(np.arange(math.prod(shape)).reshape(shape), **map_nested(peek, options))
-    if places.shape[-1:] != shape[-1:]:
-        return False
-    return bool((places == places[..., :1] // shape[-1] * shape[-1] + np.arange(shape[-1])).all())
+def _keeps_rows(x: Tensor, moved: Tensor, options: dict[str, Any]) -> bool:
+    """Whether each row of the result is a whole row of `x`, and so still one softmax."""
+    if "axes" in options:
+        return bool(options["axes"][-1] == x.ndim - 1)
+    parts = options.get("index", ())
+    if parts and isinstance(parts[-1], slice) and parts[-1] == slice(None):
+        parts = parts[:-1]
+    # At most this many axes are indexed. A mask takes as many as it has.
+    indexed = sum(x.ndim if part is ... else max(np.ndim(part), 1) for part in parts)
+    return bool(indexed < x.ndim and moved.shape[-1:] == x.shape[-1:])
 
 
 @implements("index")
