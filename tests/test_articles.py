@@ -1,6 +1,9 @@
 """The three models of the articles give the published numbers."""
 
 import csv
+from concurrent.futures import ProcessPoolExecutor
+from functools import partial
+from multiprocessing import get_context
 
 import model_a
 import model_b
@@ -34,7 +37,9 @@ def test_model_a(iris):
 
 
 def test_model_a_is_dependable_on_standardised_inputs(iris):
-    assert sum(accuracy_of_model_a(iris, seed, scaled=True) >= 29 / 30 for seed in range(20)) >= 18
+    with ProcessPoolExecutor(2, get_context("spawn")) as pool:
+        scores = pool.map(partial(accuracy_of_model_a, iris, scaled=True), range(20))
+        assert sum(score >= 29 / 30 for score in scores) >= 18
 
 
 def test_model_b():
