@@ -45,11 +45,11 @@ def backpropagate(
     while waiting:
         node = heappop(waiting)[1]
         g = gradients[node] if node._retains else gradients.pop(node)
-        if type(g) is Patches:
+        if type(g) is Patches:  # asking first spares most nodes a call
             g = assembled(g)
         rules, options = node.op.rules, node._options
         out, args = recall(node) if recall else (node._out, node._args)
-        seen = (g, out, *args)
+        seen = (g, out, *args)  # every rule of a node gets the same, so it is packed once
         if options:
             rules = [rule and partial(rule, **options) for rule in rules]
         shares = rules[0](*seen) if node.op.variadic else None
@@ -71,7 +71,7 @@ def backpropagate(
                 gradients[parent] = share
                 if parent.op:
                     heappush(waiting, (-parent._born, parent))
-            elif type(share) is Patches:
+            elif type(share) is Patches:  # a second path, through indexing: the sum stays sparse
                 gradients[parent] = as_patches(earlier) + share
             else:  # a second path to the same node
                 gradients[parent] = earlier + share

@@ -52,7 +52,7 @@ class Op:
         if options and not self.trusted:
             options = guard_options(self.name, options)
 
-        try:
+        try:  # unpacking options takes time even when there are none
             out = self.forward(*args, **options) if options else self.forward(*args)
         except ValueError as error:
             if type(error) is not ValueError:

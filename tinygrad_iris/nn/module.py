@@ -1,7 +1,7 @@
 """`Module`: a function that owns its parameters, and can find them."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -10,9 +10,10 @@ from numpy.typing import ArrayLike
 from ..engine.arrays import Array, as_array
 from ..engine.node import value_of
 from ..engine.tensor import Tensor
+from .members import Owner, is_buffer, is_parameter, is_scratch, is_weight, members, swapped
 
 
-class Module:
+class Module(Owner):
     """Subclass it and write `forward`. Each leaf attribute that requires a gradient is a parameter.
 
     Attributes are searched through other modules, lists, tuples and dicts.
@@ -36,7 +37,7 @@ class Module:
         return self.forward(*args, **options)
 
     def __setattr__(self, name: str, value: object) -> None:
-        tensors = [m for _, m in _members(value, name, {id(self)}) if isinstance(m, Tensor)]
+        tensors = [m for _, m in members(value, name, {id(self)}) if isinstance(m, Tensor)]
         # In forward(), keeping a result is fine. In __init__, it is a parameter gone wrong.
         if any(tensor.op for tensor in tensors) and sys._getframe(1).f_code.co_name == "__init__":
             raise ValueError(
@@ -44,12 +45,12 @@ class Module:
                 "leaf: do the arithmetic first, as in Tensor(values * 0.01, requires_grad=True)."
             )
         super().__setattr__(name, value)
-        if any(map(_is_parameter, tensors)):
+        if any(map(is_parameter, tensors)):
             self.named_parameters()  # which gives new parameters their names
 
     def named_parameters(self) -> dict[str, Tensor]:
         """Each parameter once, by its path, such as `0.weight`."""
-        parameters = {path: m for path, m in _members(self, "", set()) if _is_parameter(m)}
+        parameters = {path: m for path, m in members(self) if is_parameter(m)}
         for path, p in parameters.items():  # the path from the outermost module is the longest
             if p.name is None or (isinstance(p.name, _Path) and path.endswith(f".{p.name}")):
                 p.name = _Path(path)
@@ -61,7 +62,7 @@ class Module:
 
     def named_modules(self) -> dict[str, "Module"]:
         """This module and each one inside it, by its path."""
-        return {path: m for path, m in _members(self, "", set()) if isinstance(m, Module)}
+        return {path: m for path, m in members(self) if isinstance(m, Module)}
 
     def zero_grad(self) -> None:
         """Forget the gradient of every parameter."""
@@ -70,8 +71,8 @@ class Module:
 
     def requires_grad_(self, tracked: bool = True) -> Self:
         """Freeze the parameters, which takes them out of `parameters()`, or thaw them again."""
-        for _, member in _members(self, "", set()):
-            if _is_weight(member):
+        for _, member in members(self):
+            if is_weight(member):
                 member.requires_grad = tracked
         return self
 
@@ -114,16 +115,13 @@ class Module:
                 arrays[id(member)] = (
                     value.astype(member.dtype) if member.dtype.kind == "f" else value
                 )
-        _swapped(self, arrays, set())
-
-    def _attributes(self) -> Mapping[str, object]:
-        return vars(self)
+        swapped(self, arrays, set())
 
     def _state(self) -> dict[str, Array]:
         return {
             path: member
-            for path, member in _members(self, "", set())
-            if _is_weight(member) or (_is_buffer(member) and not _is_scratch(path))
+            for path, member in members(self)
+            if is_weight(member) or (is_buffer(member) and not is_scratch(path))
         }
 
     def _width_after(self, width: int | None) -> int | None:
@@ -152,58 +150,5 @@ class _Path(str):
     """A name that a module gave, and so may change. A name that the user gave is kept."""
 
 
-def _members(value: object, path: str, seen: set[int]) -> Iterator[tuple[str, Any]]:
-    """Each module, tensor and array inside `value`, once, with its path."""
-    if id(value) in seen:
-        return
-    if isinstance(value, Module | Tensor | np.ndarray | np.floating):
-        yield path, value
-    inside: Iterable[tuple[object, object]] = ()
-    if isinstance(value, Module):
-        inside = value._attributes().items()
-    elif isinstance(value, dict):
-        inside = value.items()
-    elif isinstance(value, list | tuple):
-        inside = enumerate(value)
-    seen.add(id(value))
-    for key, item in inside:
-        if type(item) not in (int, float, bool, str):
-            yield from _members(item, f"{path}.{key}" if path else str(key), seen)
-
-
-def _swapped(value: Any, new: Mapping[int, Array], seen: set[int]) -> Any:
-    """`value`, with each array inside it that `new` lists by its id replaced."""
-    if id(value) in new:
-        return new[id(value)][()] if isinstance(value, np.floating) else new[id(value)]
-    if isinstance(value, tuple):
-        items = [_swapped(item, new, seen) for item in value]
-        if any(item is not old for item, old in zip(items, value)):
-            return getattr(value, "_make", tuple)(items)
-    elif isinstance(value, Module | dict | list) and id(value) not in seen:
-        seen.add(id(value))
-        holder: Any = vars(value) if isinstance(value, Module) else value
-        for key in range(len(holder)) if isinstance(holder, list) else holder:
-            holder[key] = _swapped(holder[key], new, seen)
-    return value
-
-
-def _is_parameter(member: object) -> bool:
-    return isinstance(member, Tensor) and member.requires_grad and member.op is None
-
-
-def _is_weight(member: object) -> bool:
-    return _is_parameter(member) or hasattr(member, "_frozen")
-
-
-def _is_buffer(member: object) -> bool:
-    if isinstance(member, np.ndarray | np.floating):
-        return member.dtype.kind in "biuf"
-    return isinstance(member, Tensor) and member.op is None
-
-
-def _is_scratch(path: str) -> bool:
-    return path.rpartition(".")[2].startswith("_")
-
-
 def _count(layer: object) -> int:
-    return sum(member.size for _, member in _members(layer, "", set()) if _is_weight(member))
+    return sum(member.size for _, member in members(layer) if is_weight(member))

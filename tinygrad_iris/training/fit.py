@@ -47,12 +47,7 @@ def fit(
     >>> tg.fit(model, iris.x, iris.y, verbose=False)["accuracy"][-1] > 0.95
     True
     """
-    _check_settings(epochs, batch_size, patience, validation)
-    if isinstance(optimizer, str | type) or not callable(loss):
-        raise TypeError(
-            "pass the optimizer and the loss themselves, as in "
-            "optimizer=tg.optim.Adam(model.parameters()), loss=tg.mse_loss"
-        )
+    _check_settings(optimizer, loss, epochs, batch_size, patience, validation)
     x, y = examples(model, x, y)
     measured = {"": (x, y)}
     if validation is not None:
@@ -128,7 +123,14 @@ class _Best:
             self.epoch, self.loss, self.state = epoch, loss, self.model.state_dict()
 
 
-def _check_settings(epochs: int, batch_size: int, patience: int | None, validation: Any) -> None:
+def _check_settings(
+    optimizer: Any, loss: Any, epochs: int, batch_size: int, patience: int | None, validation: Any
+) -> None:
+    if isinstance(optimizer, str | type) or not callable(loss):
+        raise TypeError(
+            "pass the optimizer and the loss themselves, as in "
+            "optimizer=tg.optim.Adam(model.parameters()), loss=tg.mse_loss"
+        )
     counts = {
         "epochs": epochs,
         "batch_size": batch_size,

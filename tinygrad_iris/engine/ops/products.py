@@ -61,7 +61,7 @@ linear = primitive(
 
 @implements(np.dot)
 def _dot(a: Any, b: Any) -> Any:
-    a_axes, b_axes = np.ndim(value_of(a)), np.ndim(value_of(b))
+    a_axes, b_axes = np.ndim(value_of(a)), np.ndim(value_of(b))  # skips the dispatch
     if a_axes == 0 or b_axes == 0:
         return multiply(a, b)
     if a_axes == 1 or b_axes <= 2:
