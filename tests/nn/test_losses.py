@@ -127,3 +127,8 @@ def test_mixed_up_rows_are_just_numbers(move):
     p = move(tg.softmax(P([[0.0, 1.0], [3.0, 1.0]])))
     labels = [0] * len(p)
     assert_allclose(ce(p, labels, from_logits=False).item(), -np.log(p.numpy()[:, 0]).mean())
+
+
+def test_one_softmax_made_into_a_batch_is_not_taken_twice():
+    with pytest.raises(ValueError, match="from_logits=False"):
+        ce(tg.softmax([50.0, 0.0, 0.0])[None], [0])

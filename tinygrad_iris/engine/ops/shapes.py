@@ -79,9 +79,9 @@ def _keeps_rows(x: Tensor, moved: Tensor, options: dict[str, Any]) -> bool:
     """Whether each row of the result is a whole row of `x`, and so still one softmax."""
     if "axes" in options:
         return bool(options["axes"][-1] == x.ndim - 1)
-    parts = options.get("index", ())
+    parts = [part for part in options.get("index", ()) if part is not None]
     if parts and isinstance(parts[-1], slice) and parts[-1] == slice(None):
-        parts = parts[:-1]
+        parts.pop()
     # At most this many axes are indexed. A mask takes as many as it has.
     indexed = sum(x.ndim if part is ... else max(np.ndim(part), 1) for part in parts)
     return bool(indexed < x.ndim and moved.shape[-1:] == x.shape[-1:])
