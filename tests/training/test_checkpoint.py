@@ -68,7 +68,7 @@ def test_dying_during_save_leaves_the_earlier_file_whole(tmp_path):
 def test_format_1_still_opens():
     model = Sequential(Standardize(n_features=2), Linear(2, 2))
     optimizer = tg.optim.Adam(model.parameters())
-    names = tg.load(Path(__file__).with_name("format_1.npz"), model, optimizer=optimizer)
+    names = tg.load(Path(__file__).with_name("saved") / "format_1.npz", model, optimizer=optimizer)
     assert names == {"class_names": ["no", "yes"], "feature_names": ["a", "b"]}
     assert_allclose(model([3.0, 10.0]).numpy(), [-1.5, -2.5])
     state = optimizer.state_dict()

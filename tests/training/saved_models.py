@@ -1,0 +1,77 @@
+"""The models behind the files in saved/, each of which a release wrote in its own format.
+
+`python tests/training/saved_models.py N` writes format N's, with a release of that format
+installed. Beside each file it keeps what that release predicted, before and after resuming.
+"""
+
+import json
+import sys
+from collections import deque
+from pathlib import Path
+
+import numpy as np
+
+import tinygrad_iris as tg
+from tinygrad_iris.nn import Dropout, Linear, Module, ReLU, Sequential, Softmax, Standardize
+
+FOLDER = Path(__file__).with_name("saved")
+IRIS = tg.data.load_iris()
+
+
+def stack():
+    relu = ReLU()
+    layers = Standardize(IRIS.x), Linear(4, 5), relu, Dropout(0.2), Linear(5, 4), relu, np.tanh
+    model = Sequential(*layers, Linear(4, 3), Softmax())
+    return model, tg.optim.AdamW(model.parameters(), lr=0.02)
+
+
+def frozen():
+    model = Sequential(Linear(4, 5), ReLU(), Linear(5, 3))
+    model[0].requires_grad_(False)
+    return model, tg.optim.SGD(model.parameters(), lr=0.02, momentum=0.9)
+
+
+class Cabinet(Module):
+    def __init__(self):
+        shared, constant = Linear(4, 4), Linear(4, 4).requires_grad_(False)
+        constant.weight.data = np.eye(4) * 2
+        self.queue = deque([shared, constant])
+        self.drawers = {"shared": [shared], "last": (Linear(4, 3),)}
+        self.mean = self.twin = np.zeros(4)
+        self.gain, self._scratch = np.float64(1), np.zeros(2)
+
+    def forward(self, x):
+        if self.training:
+            self.mean = self.twin = 0.9 * self.mean + 0.1 * x.numpy().mean(axis=0)
+            self.gain = self.gain * 0.99
+        self.hidden = np.tanh(self.queue[1](self.queue[0](x - self.twin)))
+        return self.drawers["last"][0](self.hidden) * self.gain
+
+
+def cabinet():
+    model = Cabinet()
+    return model, tg.optim.Adam(model.parameters(), lr=0.02)
+
+
+MODELS = {build.__name__: build for build in (stack, frozen, cabinet)}
+
+
+def train(model, optimizer):
+    tg.fit(model, IRIS.x, IRIS.y, optimizer, epochs=2, verbose=False)
+
+
+def predictions(model):
+    return tg.predict_proba(model, IRIS.x[::50]).tolist()
+
+
+if __name__ == "__main__":
+    results = {}
+    for name, build in MODELS.items():
+        tg.manual_seed(1)
+        model, optimizer = build()
+        train(model, optimizer)
+        tg.save(FOLDER / f"format_{sys.argv[1]}_{name}.npz", model, optimizer, IRIS.class_names)
+        results[name] = {"saved": predictions(model)}
+        train(model, optimizer)
+        results[name]["resumed"] = predictions(model)
+    (FOLDER / f"format_{sys.argv[1]}.json").write_text(json.dumps(results) + "\n")
