@@ -8,7 +8,9 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import tinygrad_iris as tg
-from tinygrad_iris.engine.patches import scatter
+from tinygrad_iris.engine.ops.activations import dropout_op
+from tinygrad_iris.engine.ops.indexing import scattered
+from tinygrad_iris.engine.ops.linalg import cofactors
 
 
 class Case(NamedTuple):
@@ -110,7 +112,7 @@ def indices(shape):
 @st.composite
 def scattering(draw):
     rows = np.array(draw(st.lists(st.integers(0, 2), min_size=1, max_size=4)))
-    f = partial(scatter, indices=((rows,), (0,)), shape=(3, 2))
+    f = partial(scattered, indices=((rows,), (0,)), shape=(3, 2))
     return Case(f, [draw(arrays((len(rows), 2))), draw(arrays((2,)))])
 
 
@@ -162,7 +164,258 @@ def an_axis(shape):
     return st.tuples(one_axis(len(shape)))
 
 
+def splitting(f):
+    """The parts are put back in another order, each with its own factor."""
+
+    def split(x, *args):
+        return np.concatenate([np.ravel(p) * (i + 2) for i, p in enumerate(f(x, *args)[::-1])])
+
+    return split
+
+
+def cuts(length):
+    return st.sampled_from([1, length]) | st.lists(st.integers(-3, 4), max_size=3)
+
+
+def along_an_axis(options, none=True):
+    """`(option, axis)`, where `options(length)` suits the length of that axis."""
+
+    def draw(shape):
+        axes = one_axis(len(shape)) | st.none() if none else one_axis(len(shape))
+        length = lambda axis: int(np.prod(shape)) if axis is None else shape[axis]  # noqa: E731
+        return axes.flatmap(lambda axis: st.tuples(options(length(axis)), st.just(axis)))
+
+    return draw
+
+
+def positions(length):
+    return one_axis(length) | st.lists(one_axis(length), min_size=1, max_size=4)
+
+
+def two_axes(shape):
+    return st.permutations(range(len(shape))).map(lambda axes: tuple(axes[:2]))
+
+
+def offset_and_two_axes(shape):
+    return st.builds(lambda k, axes: (k, *axes), OFFSETS, two_axes(shape))
+
+
+@st.composite
+def padding(draw):
+    shape = draw(shapes(min_dims=1))
+    pair = st.tuples(st.integers(0, 4), st.integers(0, 4))
+    width = draw(st.integers(0, 2) | pair | st.tuples(*[pair] * len(shape)))
+    mode = draw(st.sampled_from(["constant", "edge", "wrap", "reflect", "symmetric"]))
+    filling = (
+        {"constant_values": draw(st.sampled_from([0, (1.5, -1)]))} if mode == "constant" else {}
+    )
+    return Case(lambda x: np.pad(x, width, mode, **filling), [draw(arrays(shape))])
+
+
+@st.composite
+def taking_along(draw):
+    shape = draw(shapes(min_dims=1))
+    axis = draw(one_axis(len(shape)))
+    picked = [draw(st.sampled_from([1, length])) for length in shape]
+    picked[axis] = draw(sides)
+    places = draw(hnp.arrays(int, picked, elements=one_axis(shape[axis])))
+    return Case(lambda x: np.take_along_axis(x, places, axis), [draw(arrays(shape))])
+
+
+@st.composite
+def summing_products(draw):
+    """Any operands and output, with repeated letters, `...`, and axes that broadcast."""
+    lengths = {letter: draw(sides) for letter in "abcZ"}
+    batch = draw(shapes(max_dims=2))
+    terms, operands = [], []
+    for _ in range(draw(sides)):
+        letters = draw(st.text(sorted(lengths), max_size=3))
+        own = {k: draw(st.sampled_from([n, n, 1])) for k, n in lengths.items()}
+        hidden = draw(st.none() | st.integers(0, len(batch)).map(lambda start: batch[start:]))
+        terms.append([*letters[:1], *([] if hidden is None else [...]), *letters[1:]])
+        shape = [own[k] for k in letters]
+        operands.append(draw(arrays((*shape[:1], *(hidden or ()), *shape[1:]))))
+    used = sorted({k for term in terms for k in term} - {...})
+    kept = draw(st.permutations(used))[: draw(st.integers(0, 3))]
+    output = draw(st.sampled_from([None, [..., *kept], [*kept, ...]]))
+    optimize, as_text = draw(st.booleans()), draw(st.booleans())
+
+    def text(term):
+        return "".join("..." if k is ... else k for k in term)
+
+    def numbers(term):
+        return [k if k is ... else "Zabc".index(k) for k in term]
+
+    def f(*xs):
+        if as_text:
+            ending = "" if output is None else f" -> {text(output)}"
+            return np.einsum(", ".join(map(text, terms)) + ending, *xs, optimize=optimize)
+        pairs = [part for x, term in zip(xs, terms) for part in (x, numbers(term))]
+        return np.einsum(*pairs, *([] if output is None else [numbers(output)]), optimize=optimize)
+
+    return Case(f, operands)
+
+
+@st.composite
+def contracting(draw):
+    shared, left, right = (draw(shapes(max_dims=2)) for _ in range(3))
+    a, b, n = draw(arrays(left + shared)), draw(arrays(shared + right)), len(shared)
+    if draw(st.booleans()):
+        return Case(partial(np.tensordot, axes=n), [a, b])
+    axes = range(n)[::-1], [-1 - i for i in range(n)]
+    return Case(partial(np.tensordot, axes=axes), [a.T, b.T])
+
+
+@st.composite
+def crossing(draw):
+    batches = draw(hnp.mutually_broadcastable_shapes(num_shapes=2, max_dims=2, max_side=2))
+    a, b = (draw(arrays((*batch, 3))) for batch in batches.input_shapes)
+    if draw(st.booleans()):
+        return Case(np.cross, [a, b])
+    return Case(partial(np.cross, axisa=0, axisc=0), [np.moveaxis(a, -1, 0), b])
+
+
+@st.composite
+def on_matrices(draw, functions, right_sides=None):
+    """Stacks of matrices that are far from singular, have distinct eigenvalues and are not
+    symmetric, so that it matters which triangle is read."""
+    n, batch = draw(sides), draw(shapes(max_dims=2, max_side=2))
+    spread = np.diag(np.arange(2.0, 2 * n + 1, 2))
+    f, inputs = draw(functions), [draw(arrays((*batch, n, n), -0.4, 0.4))]
+    if right_sides:
+        inputs.append(draw(arrays(draw(right_sides(n, batch)))))
+    return Case(lambda a, *rest: f(a + spread.astype(a.dtype), *rest), inputs)
+
+
+def eigenpairs(triangle):
+    def f(a):
+        values, vectors = np.linalg.eigh(a, triangle)
+        return values[..., None, :] + vectors * vectors[..., :1, :]  # the same for either sign
+
+    return f
+
+
+def signed_log(a):
+    sign, logarithm = np.linalg.slogdet(-a)
+    return sign * logarithm
+
+
+@st.composite
+def multiplying_out(draw):
+    case = draw(reduction(np.prod))
+    (x,) = case.arrays
+    return Case(case.f, [np.where(draw(hnp.arrays(bool, x.shape)), 0, x)])
+
+
+@st.composite
+def differencing(draw):
+    shape = draw(shapes(min_dims=1))
+    n, axis, ends = draw(st.integers(0, 3)), draw(one_axis(len(shape))), draw(st.booleans())
+
+    def f(x):
+        return np.diff(x, n, axis, **({"prepend": x.sum(), "append": x * x} if ends else {}))
+
+    return Case(f, [draw(arrays(shape))])
+
+
+@st.composite
+def spacing(draw):
+    options = {"num": draw(st.integers(1, 4)), "endpoint": draw(st.booleans())}
+    return draw(elementwise(partial(np.linspace, axis=draw(one_axis(1)), **options), ANY, ANY))
+
+
+@st.composite
+def summing_exponentials(draw):
+    case = draw(reduction(tg.logsumexp))
+    return case._replace(reference=lambda x: np.log(np.sum(np.exp(x), **case.f.keywords)))
+
+
+def with_a_third(f):
+    return lambda a, b: f([a, b, np.ones_like(a)])
+
+
+OFFSETS = st.integers(-2, 2)
+ORDERS = st.sampled_from([1, 2, 3, 1.5, -1, np.inf, -np.inf])
+matrices = shapes(min_dims=1, max_dims=2)
+
 TABLE = {
+    **{
+        f.__name__: elementwise(f, ANY)
+        for f in (
+            *(np.sinh, np.cosh, np.arcsinh, np.exp2, np.fabs, np.nan_to_num),
+            *(np.deg2rad, np.rad2deg, np.radians, np.degrees),
+            *(np.atleast_1d, np.atleast_2d, np.atleast_3d),
+        )
+    },
+    **{f.__name__: elementwise(f, (-0.9, 0.9)) for f in (np.arcsin, np.arccos, np.arctanh)},
+    **{f.__name__: elementwise(f, POSITIVE) for f in (np.log2, np.log10)},
+    **{f.__name__: elementwise(f, ANY, POSITIVE) for f in (np.hypot, np.arctan2)},
+    "arccosh": elementwise(np.arccosh, (1.2, 3)),
+    "full_like": elementwise(lambda x: np.full_like(x, x.sum()), ANY),
+    "linspace": spacing(),
+    "prod": multiplying_out(),
+    "cumsum": with_options(np.cumsum, lambda s: st.tuples(st.none() | one_axis(len(s))), 1),
+    "diff": differencing(),
+    "logsumexp": summing_exponentials(),
+    "flip": with_options(np.flip, lambda s: st.tuples(axes_of(len(s))), 1),
+    "flipud": with_options(np.flipud, lambda s: st.tuples(), 1),
+    "fliplr": with_options(np.fliplr, lambda s: st.tuples(), 2),
+    "rot90": with_options(np.rot90, lambda s: st.tuples(OFFSETS, two_axes(s)), 2),
+    "roll": with_options(np.roll, along_an_axis(lambda n: OFFSETS), 1),
+    "repeat": with_options(
+        np.repeat, along_an_axis(lambda n: sides | st.tuples(*[st.integers(0, 2)] * n)), 1
+    ),
+    "tile": with_options(np.tile, lambda s: st.tuples(sides | shapes(max_side=2))),
+    "diag": OFFSETS.flatmap(lambda k: of_shapes(partial(np.diag, k=k), st.tuples(matrices))),
+    "diagonal": with_options(np.diagonal, offset_and_two_axes, 2),
+    **{f.__name__: with_options(f, lambda s: st.tuples(OFFSETS), 1) for f in (np.tril, np.triu)},
+    "pad": padding(),
+    **{
+        f.__name__: with_options(f, lambda s: st.tuples(*[one_axis(len(s))] * 2), 1)
+        for f in (np.moveaxis, np.rollaxis)
+    },
+    "take": with_options(np.take, along_an_axis(positions), 1),
+    "take, wrapping round": with_options(
+        partial(np.take, mode="wrap"), along_an_axis(lambda n: positions(n + 3)), 1
+    ),
+    "take_along_axis": taking_along(),
+    "delete": with_options(np.delete, along_an_axis(positions), 1),
+    "sort": with_options(np.sort, lambda s: st.tuples(st.none() | one_axis(len(s))), 1),
+    "split": with_options(splitting(np.split), along_an_axis(cuts, none=False), 1),
+    "array_split": with_options(
+        splitting(np.array_split), along_an_axis(lambda n: sides | cuts(n), none=False), 1
+    ),
+    "hsplit": with_options(splitting(np.hsplit), lambda s: st.tuples(cuts(s[:2][-1])), 1),
+    "vsplit": with_options(splitting(np.vsplit), lambda s: st.tuples(cuts(s[0])), 2),
+    "dsplit": with_options(splitting(np.dsplit), lambda s: st.tuples(cuts(s[2])), 3),
+    **{
+        f.__name__: of_shapes(with_a_third(f), twins)
+        for f in (np.hstack, np.vstack, np.column_stack)
+    },
+    "append": of_shapes(np.append, st.tuples(shapes(), shapes()))
+    | of_shapes(partial(np.append, axis=-1), matrices.map(lambda shape: (shape, shape))),
+    "einsum": summing_products(),
+    "tensordot": contracting(),
+    "inner": of_shapes(
+        np.inner, st.builds(lambda a, b, n: [(*a, n), (*b, n)], *[shapes(max_dims=2)] * 2, sides)
+    ),
+    "kron": of_shapes(np.kron, st.tuples(shapes(max_dims=2), shapes(max_dims=2))),
+    "trace": with_options(np.trace, offset_and_two_axes, 2),
+    "cross": crossing(),
+    "solve": on_matrices(
+        st.just(np.linalg.solve),
+        lambda n, batch: st.sampled_from([(n,), (n, 2), (*batch, n, 1), (2, *batch, n, 2)]),
+    ),
+    "inv": on_matrices(st.just(np.linalg.inv)),
+    "det": on_matrices(st.just(np.linalg.det)),
+    "the gradient of det": on_matrices(st.just(cofactors)),
+    "slogdet": on_matrices(st.just(signed_log)),
+    "cholesky": on_matrices(st.booleans().map(lambda up: partial(np.linalg.cholesky, upper=up))),
+    "eigh": on_matrices(st.sampled_from("LU").map(eigenpairs)),
+    "norm of vectors": ORDERS.flatmap(
+        lambda order: reduction(np.linalg.norm, min_side=2, axes=one_axis, ord=order)
+    ),
+    "dropout": elementwise(lambda x: dropout_op(x, np.full(x.shape, 2, x.dtype)), ANY),
     **{
         f.__name__: elementwise(f, ANY)
         for f in (

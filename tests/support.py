@@ -1,5 +1,6 @@
 """What several test files share."""
 
+import tracemalloc
 from pathlib import Path
 
 import numpy as np
@@ -43,3 +44,12 @@ def central_differences(f, x, step=1e-6):
         nudge[index] = step
         slopes[index] = (f(x + nudge) - f(x - nudge)) / (2 * step)
     return slopes
+
+
+def peak_megabytes(work):
+    tracemalloc.start()
+    try:
+        work()
+        return tracemalloc.get_traced_memory()[1] / 1e6
+    finally:
+        tracemalloc.stop()

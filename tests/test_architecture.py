@@ -1,12 +1,16 @@
 """Each part of the package imports only from the parts below it."""
 
 import ast
+import re
 import subprocess
 import sys
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
 
+import pytest
 from support import ROOT
+
+import tinygrad_iris as tg
 
 MAY_IMPORT = {
     "data": set(),
@@ -14,7 +18,8 @@ MAY_IMPORT = {
     "nn": {"engine"},
     "optim": {"engine"},
     "introspect": {"engine"},
-    "training": {"data", "engine", "nn", "optim", "introspect"},
+    "compiler": {"engine"},
+    "training": {"data", "engine", "nn", "optim", "introspect", "compiler"},
     "plot": {"data", "engine", "nn", "introspect", "training"},
 }
 
@@ -27,7 +32,7 @@ def relative_imports():
         imports[f"{package}.{path.stem}"] = {
             resolve_name("." * node.level + node.module, package)
             for node in ast.walk(ast.parse(path.read_text(encoding="utf-8")))
-            if isinstance(node, ast.ImportFrom) and node.level
+            if isinstance(node, ast.ImportFrom) and node.level and node.module
         }
     return imports
 
@@ -38,6 +43,36 @@ def test_imports_go_downwards_and_make_no_cycle():
     for module, used in imports.items():
         part = module.split(".")[1]
         assert {name.split(".")[1] for name in used} <= MAY_IMPORT[part] | {part}, module
+
+
+def private_names(folder):
+    """The names with a leading underscore that a part of the package defines, and those it uses."""
+    defined, used = set(), set()
+    for path in (ROOT / "tinygrad_iris" / folder).rglob("*.py"):
+        for node in ast.walk(ast.parse(path.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.FunctionDef | ast.ClassDef):
+                defined.add(node.name)
+            elif isinstance(node, ast.Name) and isinstance(node.ctx, ast.Store):
+                defined.add(node.id)
+            elif isinstance(node, ast.alias):
+                used.add(node.name)
+            elif isinstance(node, ast.Constant) and str(node.value).isidentifier():
+                used.add(str(node.value))  # as for getattr
+            elif isinstance(node, ast.Attribute):
+                is_own = getattr(node.value, "id", None) == "self"
+                (defined if is_own else used).add(node.attr)
+    return [{name for name in names if re.match("_[a-zA-Z]", name)} for names in (defined, used)]
+
+
+@pytest.mark.parametrize("folder", MAY_IMPORT)
+def test_no_part_uses_a_private_name_of_one_below_it(folder):
+    own, used = private_names(folder)
+    of_tensors = {name for name in tg.Tensor.__slots__ if re.match("_[a-z]", name)}
+    assert "_value" in of_tensors
+    if "engine" in MAY_IMPORT[folder]:
+        assert used & of_tensors == set()
+    for below in MAY_IMPORT[folder]:
+        assert (used - own) & private_names(below)[0] == set(), below
 
 
 def test_matplotlib_is_loaded_only_for_a_plot():

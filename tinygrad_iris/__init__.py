@@ -5,16 +5,16 @@ from types import ModuleType
 from typing import TYPE_CHECKING
 
 from . import data, nn, optim
+from .compiler.source import gradient_source
 from .engine.mode import no_grad
-from .engine.op import Op
-from .engine.ops.activations import log_softmax, relu, sigmoid, softmax
+from .engine.ops.activations import log_softmax, logsumexp, relu, sigmoid, softmax
 from .engine.random import manual_seed
 from .engine.tensor import Tensor
 from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
+from .engine.user_ops import Op
 from .introspect.anomaly import AnomalyError, detect_anomaly
 from .introspect.explain import explain
 from .introspect.gradcheck import GradcheckError, gradcheck
-from .introspect.source import gradient_source
 from .nn.losses import binary_cross_entropy, cross_entropy, mse_loss
 from .training.checkpoint import load, save
 from .training.evaluation import accuracy, evaluate, predict, predict_proba
@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     from . import plot as plot
 
 __all__ = ["Tensor", "Op", "no_grad", "manual_seed"]
-__all__ += ["relu", "sigmoid", "softmax", "log_softmax"]
+__all__ += ["relu", "sigmoid", "softmax", "log_softmax", "logsumexp"]
 __all__ += ["cross_entropy", "binary_cross_entropy", "mse_loss", "accuracy"]
 __all__ += ["grad", "value_and_grad", "jacobian", "hessian", "jvp"]
 __all__ += ["fit", "evaluate", "predict", "predict_proba", "save", "load"]

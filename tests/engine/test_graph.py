@@ -1,14 +1,16 @@
 """The backward pass, and who owns which array."""
 
+import asyncio
 import copy
 import gc
 import pickle
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from support import P, grad
+from support import P, grad, peak_megabytes
 
 import tinygrad_iris as tg
 
@@ -187,7 +189,7 @@ def test_a_forgotten_zero_grad_warns_once(update):
             else:
                 with tg.no_grad():
                     w -= 0.1 * w.grad
-    assert [warning.filename.endswith("support.py") for warning in caught] == [True]
+    assert [warning.filename for warning in caught] == [__file__]
 
 
 def test_accumulating_before_a_step_is_silent():
@@ -200,3 +202,88 @@ def test_accumulating_before_a_step_is_silent():
         optimizer.step()
         w.grad[...] = 0
     assert w.item() == 0.25
+
+
+def test_a_mixed_gradient_that_is_thrown_away_is_silent():
+    """As in a GAN, whose generator's pass adds to the critic's gradient after the critic's step."""
+    maker, critic = P(1.0), P(2.0)
+    optimizers = {w: tg.optim.SGD([w], lr=0.25) for w in (maker, critic)}
+    for w, loss in 2 * [(critic, lambda: critic * maker.detach()), (maker, lambda: critic * maker)]:
+        optimizers[w].zero_grad()
+        loss().backward()
+        optimizers[w].step()
+    assert (critic.item(), maker.item()) == (1.609375, 0.16015625)
+
+
+def test_a_nodes_parents_are_fixed_when_it_is_made():
+    d, g = P(2.0), P(1.0)
+    d.requires_grad = False
+    loss = d * g + d * d
+    d.requires_grad = True
+    loss.backward()
+    assert (d.grad, g.grad) == (None, 2)
+
+
+def test_no_threads_gradient_is_lost():
+    w = P(np.ones(50_000))
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda _: w.sum().backward(), range(400)))
+    assert (w.grad == 400).all()
+
+
+def test_an_error_in_a_rule_changes_no_grad():
+    early, late = P(1.0), P(1.0)
+    broken = tg.Op("broken", np.negative, lambda g, out, x: None)(early)
+    with pytest.raises(TypeError, match="no gradient"):
+        (broken + P(1.0) * late).backward()
+    assert early.grad is late.grad is None
+
+
+def test_no_grad_covers_a_generators_body_and_nothing_between_its_yields():
+    x, closed = P(1.0), []
+
+    @tg.no_grad()
+    def doubles():
+        try:
+            factor = yield x * 2
+            yield x * factor
+        finally:
+            closed.append((x * 2).requires_grad)
+
+    generator = doubles()
+    assert not next(generator).requires_grad and (x * 2).requires_grad
+    assert repr(generator.send(5)) == "Tensor(5.)"
+    generator.close()
+    assert closed == [False] and (x * 2).requires_grad
+
+
+def test_no_grad_covers_a_coroutine():
+    @tg.no_grad()
+    async def double():
+        return P(1.0) * 2
+
+    assert not asyncio.run(double()).requires_grad
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_copy_of_a_result_has_its_value_and_loses_no_gradient_silently(clone):
+    twin = clone(P(2.0) * 3)
+    assert twin.item() == 6
+    with pytest.raises(RuntimeError, match=r"left its graph behind.*detach"):
+        twin.backward()
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_looking_at_data_does_not_copy_the_tensor_for_each_op(keep):
+    x = P(np.ones((200, 500)))
+    held = [x.data] * keep
+    assert peak_megabytes(lambda: sum(row.sum() for row in x).backward()) < 4
+    assert x.grad.sum() == x.size and len(held) == keep
+
+
+@pytest.mark.parametrize("use", [lambda table: table @ np.ones(64), lambda table: table[1:] * 2.0])
+def test_the_shares_of_a_table_that_is_also_indexed_do_not_pile_up(use):
+    table = P(np.ones((2000, 64)))
+    loss = sum(table[i].sum() + use(table).sum() for i in range(40))
+    assert peak_megabytes(loss.backward) < 10  # the table is 1 MB
+    assert table.grad[39, 0] == table.grad[40, 0] + 1 > 40

@@ -54,15 +54,21 @@ def test_a_conversion_never_loses_a_gradient_silently(f):
 @pytest.mark.parametrize(
     ("f", "named"),
     [
-        (np.cumsum, "np.cumsum"),
-        (np.sinh, "np.sinh"),
+        (np.cumprod, "np.cumprod"),
+        (np.cbrt, "np.cbrt"),
+        (lambda x: np.linalg.svd(np.outer(x, x)), "np.linalg.svd"),
+        (np.fft.fft, "np.fft.fft"),
+        (lambda x: np.pad(x, 1, "mean"), "np.pad.*'mean'"),
+        (lambda x: np.pad(x, 1, "reflect", reflect_type="odd"), "np.pad.*'odd'"),
+        (lambda x: np.pad(x, 1, constant_values=x[0]), "filling"),
+        (lambda x: np.cross(x, x), "np.cross"),
         (np.add.accumulate, "np.add.accumulate"),
         (lambda x: np.exp(x, out=np.zeros(2)), "out="),
         (lambda x: np.zeros(2).__iadd__(x), r"array \+= tensor"),
         (lambda x: np.exp(x, dtype=np.float32), "dtype="),
         (lambda x: np.sum(x, where=[True, False]), "where="),
         (lambda x: x.reshape(2, order="F"), "order="),
-        (lambda x: np.linalg.norm(x, 1), "ord=1"),
+        (lambda x: np.linalg.norm(np.outer(x, x), 1), "ord=1"),
         (lambda x: x.sum(dim=0), "Write axis="),
     ],
 )
@@ -127,3 +133,74 @@ def test_an_assignment_that_would_be_lost_is_refused():
     x[0, 1] = 5
     x[1] += 1
     assert x.numpy().tolist() == [[0, 5], [1, 1]]
+
+
+HIDDEN = np.ma.masked_equal([[1.0, -999.0]], -999)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+@pytest.mark.parametrize(
+    "use",
+    [
+        tg.Tensor,
+        lambda a: P([[1.0, 2.0]]) * a,
+        lambda a: tg.Tensor([a, a]),
+        tg.nn.Linear(2, 2),
+        tg.nn.Standardize,
+        lambda a: tg.mse_loss([[1.0, 2.0]], a),
+        lambda a: tg.fit(tg.nn.Linear(2, 2), a, [0]),
+    ],
+)
+def test_an_array_that_would_be_misread_is_refused(use):
+    with pytest.raises((TypeError, ValueError), match=r"hidden cells.*filled"):
+        use(HIDDEN)
+    with pytest.raises((TypeError, ValueError), match=r"np\.matrix.*np\.asarray"):
+        use(np.matrix([[1.0, 2.0]]))
+
+
+def test_a_masked_array_that_hides_nothing_is_an_array():
+    assert (P([1.0]) * np.ma.array([2.0])).tolist() == [2]
+
+
+def test_float16_does_not_widen_float32():
+    x = P(np.float32([1]))
+    assert (x * np.float16(2)).dtype == (np.float16([2]) + x).dtype == np.float32
+    assert tg.Tensor(np.float16(2)).dtype == np.float64
+
+
+def test_a_tensor_has_an_arrays_habits():
+    x, matrix = P(2.0), P([[1.0, 3.0]])
+    assert (7 // x, divmod(7, x)[1].item(), matrix.tolist()) == (3, 1, [[1, 3]])
+    assert 3.0 in matrix and 2.0 not in matrix
+    assert x == pytest.approx(2.0) and x != pytest.approx(1.0) and x != None  # noqa: E711
+    assert tg.grad(lambda x: np.sum(x, axis=0) + np.max(x, axis=-1))(1.0) == 2
+    assert matrix.mT.shape == (2, 1) and matrix.cumsum().prod().item() == 4
+
+
+def test_pandas_leaves_an_operator_to_the_tensor():
+    class Series:
+        """Like pandas's, it handles `series - x` unless x claims a higher priority than 4,000."""
+
+        def __array__(self, dtype=None, copy=None):
+            return np.array([5.0])
+
+        def __sub__(self, other):
+            return NotImplemented if other.__pandas_priority__ > 4000 else np.asarray(other)
+
+    x = P([2.0])
+    grad(Series() - x)
+    assert x.grad == -1
+
+
+def test_plotting_a_result_says_what_to_do():
+    with pytest.raises(TypeError, match=r"\.numpy\(\)"):
+        plt.plot(P([1.0, 2.0]) * 2)
+
+
+def test_another_librarys_ufunc_is_not_called_numpys():
+    with pytest.raises(TypeError, match=r"^abs \(vectorized\) has no derivative rule"):
+        np.frompyfunc(abs, 1, 1)(P(1.0))
+
+
+def test_an_option_with_no_rule_is_plain_numpy_on_a_constant():
+    assert np.pad(tg.Tensor([1.0, 3.0]), 1, "mean").tolist() == [2, 1, 3, 2]

@@ -10,8 +10,9 @@ from op_table import TABLE
 from support import P, central_differences, times
 
 import tinygrad_iris as tg
-from tinygrad_iris.engine.backward import ancestry
 from tinygrad_iris.engine.dispatch import IMPLEMENTATIONS
+from tinygrad_iris.engine.node import ancestry
+from tinygrad_iris.engine.op import Op
 
 
 def check_value_and_first_derivative(f, arrays, plain):
@@ -36,7 +37,9 @@ def check_float32(f, arrays, seed, exact):
     leaves = [P(array.astype(np.float32)) for array in arrays]
     out = f(*leaves)
     out.backward(seed)
-    assert {node.dtype for node in ancestry(out)} == {np.dtype(np.float32)}
+    assert {out.dtype, *(node.out.dtype for node in ancestry(out.node) if node.op)} == {
+        np.dtype(np.float32)
+    }
     for leaf, twin in zip(leaves, exact):
         assert leaf.grad.dtype == np.float32
         np.testing.assert_allclose(leaf.grad, twin.grad, rtol=1e-2, atol=1e-4)
@@ -53,7 +56,7 @@ def test_op(name, data):
 
 def test_every_op_is_reached_by_a_row():
     modules = [module for name, module in sys.modules.items() if name.startswith("tinygrad_iris")]
-    defined = {op for module in modules for op in vars(module).values() if isinstance(op, tg.Op)}
+    defined = {op for module in modules for op in vars(module).values() if isinstance(op, Op)}
     reached = set()
 
     @times(0.25)
@@ -61,7 +64,7 @@ def test_every_op_is_reached_by_a_row():
     def walk(data):
         for row in TABLE.values():
             case = data.draw(row)
-            reached.update(node.op for node in ancestry(case.f(*map(P, case.arrays))))
+            reached.update(node.op for node in ancestry(case.f(*map(P, case.arrays)).node))
 
     walk()
     assert len(defined) > 40
@@ -74,5 +77,5 @@ def test_every_numpy_function_has_a_row():
         name = getattr(function, "__name__", function)
         return f"{owner.__name__}.{name}" if isinstance(owner, np.ufunc) else name
 
-    aliases = {"amax", "amin"}
+    aliases = {"amax", "amin", "pickle"}
     assert set(map(row_name, IMPLEMENTATIONS)) - aliases - set(TABLE) == set()

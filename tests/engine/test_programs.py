@@ -1,6 +1,9 @@
 """Whole graphs: random programs, and whatever a user may change between forward and backward."""
 
+from contextlib import nullcontext
+
 import numpy as np
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from random_programs import inputs, programs
@@ -71,17 +74,24 @@ def keep_views(scene):
 
 def write_to_views(scene):
     for view in scene.views:
-        view += 0.25
+        if view.flags.writeable:  # that of a part, such as w.T, isn't
+            view += 0.25
+
+
+def refused_if(is_part):
+    return pytest.raises(TypeError, match="not change the original") if is_part else nullcontext()
 
 
 def write_to_data(scene):
     for tensor in scene.tensors():
-        tensor.data[0] = 0.7
+        with refused_if(tensor is vars(scene).get("turned")):
+            tensor.data[0] = 0.7
 
 
 def replace_data(scene):
     for tensor in scene.tensors():
-        tensor.data = tensor.data * 0.5
+        with refused_if(tensor is vars(scene).get("turned")):
+            tensor.data = tensor.data * 0.5
 
 
 def update_in_place(scene):

@@ -5,7 +5,7 @@ import tracemalloc
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import P, grad
+from support import P, grad, peak_megabytes
 
 import tinygrad_iris as tg
 
@@ -100,3 +100,35 @@ def test_shape_errors_show_both_shapes():
     for combine in np.matmul, np.add, np.dot:
         with pytest.raises(ValueError, match=r"\(2, 3\) and \(4, 5\)"):
             combine(P(np.ones((2, 3))), np.ones((4, 5)))
+
+
+@pytest.mark.parametrize(
+    ("f", "x", "expected"),
+    [
+        (np.prod, [2.0, 0.0, 3.0], [0, 6, 0]),
+        (np.prod, [0.0, 0.0, 3.0], [0, 0, 0]),
+        (np.linalg.det, [[1.0, 2.0], [2.0, 4.0]], [[4, -2], [-2, 1]]),
+        (np.linalg.det, [np.zeros((2, 2)), np.eye(2)], [np.zeros((2, 2)), np.eye(2)]),
+        (lambda a: np.linalg.eigh(a).eigenvalues, np.eye(2), np.eye(2)),
+        (lambda x: np.hypot(x, 0), 0.0, 0),
+        (lambda x: np.arctan2(x, 1e200), 1e200, 5e-201),
+        (np.arcsinh, 1e200, 1e-200),
+        (lambda x: np.linalg.norm(x, 1), [0.0, -2.0], [0, -1]),
+        (lambda x: np.linalg.norm(x, 3), [0.0, 0.0], [0, 0]),
+        (np.nan_to_num, [np.nan, np.inf, 1.0], [0, 0, 1]),
+        (tg.logsumexp, [1e17, 1e17, -np.inf], [0.5, 0.5, 0]),
+        (lambda x: np.exp(tg.logsumexp(x)), [-np.inf, -np.inf], [0, 0]),
+        (lambda x: np.sort(x) * [1, 2, 3], [5.0, 5.0, 0.0], [2, 3, 1]),
+        (lambda x: np.take(x, [True, True]), [1.0, 2.0], [0, 2]),
+    ],
+)
+def test_more_of_numpy_at_an_edge(f, x, expected):
+    x = P(x)
+    grad(f(x))
+    assert_allclose(x.grad, expected, rtol=1e-12)
+
+
+def test_einsum_needs_no_more_memory_than_its_operands():
+    a, b = P(np.ones((150, 150))), P(np.ones((150, 150)))
+    assert peak_megabytes(lambda: grad(np.einsum("ij,jk->ik", a, b))) < 2  # "ijk" would be 27
+    assert (a.grad == 150).all()

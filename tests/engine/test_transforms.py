@@ -1,3 +1,5 @@
+from collections import namedtuple
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
@@ -46,8 +48,11 @@ def test_transforms_reach_a_models_inputs_and_leave_grad_alone(iris, recording):
     slope, curvature = tg.grad(loss), tg.hessian(loss)
     if not recording:
         slope, curvature = tg.no_grad()(slope), tg.no_grad()(curvature)
-    assert_allclose(slope(x), central_differences(lambda x: loss(x).item(), x), atol=1e-8)
-    assert_allclose(curvature(x)[0, 0], central_differences(lambda x: slope(x)[0, 0], x), atol=1e-8)
+    assert type(slope(x)) is type(curvature(x)) is (tg.Tensor if recording else np.ndarray)
+    measured = central_differences(lambda x: loss(x).item(), x)
+    assert_allclose(slope(x).tolist(), measured, atol=1e-8)
+    measured = central_differences(lambda x: slope(x)[0, 0].item(), x)
+    assert_allclose(curvature(x)[0, 0].tolist(), measured, atol=1e-8)
     assert all(p.grad is None for p in model.parameters())
 
 
@@ -94,3 +99,77 @@ def test_a_higher_order_pass_uses_the_recorded_values():
         return y
 
     assert tg.grad(tg.grad(f))(1.0) == 4
+
+
+def test_a_gradient_at_an_array_reaches_the_weights_that_f_captured():
+    model, x = tg.nn.Linear(1, 1), np.ones((1, 1))
+    model.weight.data = [[3]]
+    slope = tg.grad(lambda v: model(v).sum())
+    (np.sum(slope(x) ** 2) + model(x).sum()).backward()
+    assert model.weight.grad == 7
+    with pytest.raises(TypeError, match=r"\.numpy\(\).*no_grad.*tg\.grad"):
+        np.asarray(slope(x))
+    with tg.no_grad():
+        assert type(slope(x)) is np.ndarray
+    model.requires_grad_(False)
+    assert type(slope(x)) is np.ndarray
+
+
+@pytest.mark.parametrize(
+    "derivative",
+    [
+        lambda f: tg.value_and_grad(lambda x: f(x).sum())(np.ones(9))[1],
+        lambda f: tg.jacobian(f)(np.ones(9)),
+        lambda f: tg.jacobian(lambda x: f(x * np.ones(9)))(1.0),
+        lambda f: tg.hessian(lambda x: f(x).sum())(np.ones(9)),
+        lambda f: tg.jvp(f, np.ones(9), np.ones(9))[1],
+    ],
+)
+def test_every_transform_keeps_a_captured_weight(derivative):
+    w = P(3.0)
+    derivative(lambda x: w * x**2).sum().backward()
+    assert w.grad == 18
+
+
+def test_a_jacobian_that_cannot_fit_is_refused_with_its_size():
+    with pytest.raises(ValueError, match=r"1,000,000 × 1,000,000.*jvp"):
+        tg.jacobian(np.sin)(np.ones(10**6))
+
+
+Pair = namedtuple("Pair", "w b")
+TREE = {"gain": 2.0, "layers": [Pair(np.ones(2), [1.0, 3.0]), (np.float32(4), None)]}
+
+
+def of_a_tree(tree):
+    first, (last, _) = tree["layers"]
+    return tree["gain"] * np.sum(first.w * first.b**2) * last
+
+
+def test_a_gradient_has_the_structure_of_its_argument():
+    gradient = tg.grad(of_a_tree)(TREE)
+    first, (last, nothing) = gradient["layers"]
+    assert (gradient["gain"], first.w.tolist(), first.b.tolist()) == (40, [8, 72], [16, 48])
+    assert (last, last.dtype, nothing, type(gradient["layers"])) == (20, np.float32, None, list)
+    assert tg.gradcheck(of_a_tree, TREE, order=2).ops == 5
+
+
+def test_the_other_transforms_take_trees_too():
+    assert tg.jacobian(lambda t: t["a"] * np.ones(9))({"a": 1.0})["a"].tolist() == [1] * 9
+    assert tg.hessian(of_a_tree)(TREE)["gain"]["layers"][0].b.tolist() == [8, 24]
+    value, tangent = tg.jvp(lambda t: [t["a"] * t["b"]], {"a": 2.0, "b": 3.0}, {"b": 1.0, "a": 0.0})
+    assert (value, tangent) == ([6], [2])
+
+
+def test_a_list_of_arrays_stays_a_list():
+    def f(parts):
+        return sum(np.sum(part**2) for part in parts + parts)
+
+    parts = [np.ones(2), np.full(2, 3.0)]
+    value, gradients = tg.value_and_grad(f)(parts)
+    assert value == f(parts) == 40 and [g.tolist() for g in gradients] == [[4, 4], [12, 12]]
+    assert tg.grad(lambda x: x[0] * x[1])((2.0, 3.0)) == (3, 2)
+
+
+def test_a_wrong_gradient_in_a_tree_is_named_by_its_keys():
+    with pytest.raises(tg.GradcheckError, match=r"argument 0\['w'\]\[1\]"):
+        tg.gradcheck(lambda t: t["w"][0] * t["w"][1].detach(), {"w": (1.0, 2.0)})

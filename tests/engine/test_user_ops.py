@@ -65,3 +65,8 @@ def test_a_tracked_tensor_cannot_hide_in_an_option_or_a_closure():
         tg.Op("scale", lambda x, by: x * by, lambda g, out, x, by: g * by)(P(1.0), by=w)
     with pytest.raises(TypeError, match="not an input"):
         tg.Op("scale", lambda x: x * w, lambda g, out, x: g * w)(P(1.0))
+
+
+def test_an_op_has_one_output():
+    with pytest.raises(TypeError, match="pair returned a tuple, but an op has one output"):
+        tg.Op("pair", lambda x: (3 * x, x > 0), lambda g, out, x: 3 * g)(P([1.0]))

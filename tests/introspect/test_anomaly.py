@@ -1,6 +1,9 @@
 import numpy as np
 import pytest
-from support import P, grad
+from hypothesis import given
+from hypothesis import strategies as st
+from op_table import TABLE
+from support import P, grad, times
 
 import tinygrad_iris as tg
 
@@ -42,3 +45,14 @@ def test_it_is_off_after_its_block():
     anomaly_in(np.log, -1.0)
     with np.errstate(invalid="ignore"):
         assert np.isnan(np.log(P(-1.0)))
+
+
+@times(0.1)
+@given(st.data())
+def test_no_op_raises_a_false_alarm(data):
+    for row in TABLE.values():
+        case = data.draw(row)
+        leaves = [P(array) for array in case.arrays]
+        with tg.detect_anomaly():
+            grad(case.f(*leaves))
+        assert all(np.isfinite(leaf.grad).all() for leaf in leaves)

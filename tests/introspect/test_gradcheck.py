@@ -133,3 +133,19 @@ def test_the_slopes_can_be_checked_by_hand(scale):
 def test_a_rule_that_is_right_for_one_sign_only(rule):
     with pytest.raises(tg.GradcheckError, match="lopsided"):
         tg.gradcheck(tg.Op("lopsided", np.abs, rule), 0.0)
+
+
+@pytest.mark.parametrize("n", [3, 100, 3000])
+@pytest.mark.parametrize(
+    "forward",
+    [
+        lambda x: np.sum(x.astype(np.float32) ** 2),
+        lambda x: np.sum(x.astype(np.float16) ** 2),
+        lambda x: np.sum(x**2) + 1e12,
+    ],
+)
+def test_it_never_passes_what_it_could_not_measure(forward, n):
+    halved = tg.Op("sumsq", forward, lambda g, out, x: g * x)
+    for seed in range(3):
+        with pytest.raises(tg.GradcheckError, match="sumsq"):
+            tg.gradcheck(halved, np.random.default_rng(seed).normal(size=n))

@@ -132,3 +132,41 @@ def test_mixed_up_rows_are_just_numbers(move):
 def test_one_softmax_made_into_a_batch_is_not_taken_twice():
     with pytest.raises(ValueError, match="from_logits=False"):
         ce(tg.softmax([50.0, 0.0, 0.0])[None], [0])
+
+
+@pytest.mark.parametrize("mode", [nullcontext, tg.no_grad])
+@pytest.mark.parametrize(
+    "leave",
+    [
+        lambda p: p.copy(),
+        lambda p: +p,
+        lambda p: p.astype(np.float32),
+        lambda p: p.T.T,
+        lambda p: p.ravel().reshape(p.shape),
+        lambda p: np.concatenate([p[:1], p[1:]]),
+        lambda p: np.stack(list(p)),
+        lambda p: np.flip(p),
+        lambda p: p.detach(),
+        lambda p: p * 1 + 0,
+        lambda p: np.clip(p, 0, 1),
+    ],
+)
+def test_an_op_that_leaves_a_softmax_as_it_is_does_not_hide_it(mode, leave):
+    with mode():
+        p = leave(tg.softmax(P([[0.0, 1.0], [3.0, 1.0]])))
+        with pytest.raises(ValueError, match="from_logits=False"):
+            ce(p, [0, 0])
+        assert_allclose(ce(p, [0, 0], False).item(), -np.log(p.numpy()[:, 0]).mean(), rtol=1e-6)
+
+
+def test_a_factor_of_one_still_gets_its_gradient():
+    factor = P(1.0)
+    ce(tg.softmax([[0.0, 1.0]]) * factor, [0], from_logits=False).backward()
+    assert_allclose(factor.grad, -1)
+
+
+def test_a_probability_that_rounding_took_past_one():
+    p = P([1 + 2**-52])
+    loss = bce(p, [1], from_logits=False)
+    loss.backward()
+    assert (loss.item(), p.grad) == (0, -1)

@@ -1,14 +1,16 @@
 """Where a NumPy call on a Tensor goes: to an op, to plain NumPy, or to an error that names it."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+import sys
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import Any, TypeVar
 
 import numpy as np
 
-from .arrays import map_nested
-from .node import Node, is_live, value_of
+from .mode import current_mode
+from .op import Array, Op, Options, Recorder, Rule
+from .trees import map_nested
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -28,6 +30,20 @@ PIECEWISE_CONSTANT: set[object] = {
 _RENAMED = {"dim": "axis", "keepdim": "keepdims"}  # PyTorch's names, and NumPy's
 
 
+class NoRule(TypeError):
+    """Raised by an implementation, with the reason why this call can't be differentiated."""
+
+
+def value_of(value: Any) -> Array:
+    """The read-only array inside a tensor. Anything else is returned as it is."""
+    return value.value if isinstance(value, Recorder) else value  # type: ignore[attr-defined]
+
+
+def is_live(value: Any) -> bool:
+    """Whether treating `value` as a constant would lose a gradient."""
+    return isinstance(value, Recorder) and value.requires_grad and current_mode().recording  # type: ignore[attr-defined]
+
+
 def implements(*functions: object) -> Callable[[Function], Function]:
     """Make the decorated function the one that runs when these get a Tensor."""
 
@@ -38,7 +54,12 @@ def implements(*functions: object) -> Callable[[Function], Function]:
     return register
 
 
-def dispatch(function: Callable[..., Any], args: Sequence[Any], options: Mapping[str, Any]) -> Any:
+def ufunc_op(ufunc: np.ufunc, *rules: Rule) -> Op:
+    """The op for a NumPy function such as `np.exp`, whose only arguments are its inputs."""
+    return implements(ufunc)(Op(ufunc.__name__, ufunc, *rules))
+
+
+def dispatch(function: Callable[..., Any], args: Sequence[Any], options: Options) -> Any:
     """Run `function(*args, **options)`, where some of the arguments are Tensors."""
     if options:  # libraries pass these two along even when they are unset
         options = {k: v for k, v in options.items() if v is not None or k not in ("out", "dtype")}
@@ -46,12 +67,15 @@ def dispatch(function: Callable[..., Any], args: Sequence[Any], options: Mapping
         return function(*map(value_of, args), **map_nested(value_of, options))
     obstacle = _obstacle(function, len(args), tuple(options))
     if obstacle is None:
-        return IMPLEMENTATIONS[function](*args, **options)
+        try:
+            return IMPLEMENTATIONS[function](*args, **options)
+        except NoRule as reason:
+            obstacle = str(reason)
 
-    def unwrap(value: object) -> object:
+    def unwrap(value: Any) -> object:
         if is_live(value):
             raise TypeError(f"{obstacle} To give up the gradient, pass tensor.numpy().")
-        return value.data if isinstance(value, Node) else value
+        return np.asarray(value.data) if isinstance(value, Recorder) else value  # type: ignore[attr-defined]
 
     return function(*map_nested(unwrap, tuple(args)), **map_nested(unwrap, options))
 
@@ -59,23 +83,34 @@ def dispatch(function: Callable[..., Any], args: Sequence[Any], options: Mapping
 @lru_cache(maxsize=1024)
 def _obstacle(function: Any, n_args: int, options: tuple[str, ...]) -> str | None:
     """Why such a call can't be differentiated, or None if it can."""
-    name = function.__name__
-    if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
-        name = f"{owner.__name__}.{name}"
+    name = full_name(function)
     if "out" in options:
         return (
-            f"np.{name}(..., out=) would write a tracked tensor into an array, and so would "
+            f"{name}(..., out=) would write a tracked tensor into an array, and so would "
             "`array += tensor`. Write `array = array + tensor`."
         )
     if function not in IMPLEMENTATIONS:
-        return f"np.{name} has no derivative rule. Build it from other functions, or write a tg.Op."
+        return f"{name} has no derivative rule. Build it from other functions, or write a tg.Op."
     signature = inspect.signature(IMPLEMENTATIONS[function])
+    takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
     for option in options:
-        if isinstance(function, np.ufunc) or option not in signature.parameters:
+        if isinstance(function, np.ufunc) or not (takes_any or option in signature.parameters):
             cure = f"Write {_RENAMED[option]}=." if option in _RENAMED else "Do without it."
-            return f"np.{name} can't be differentiated with the option {option}=. {cure}"
+            return f"{name} can't be differentiated with the option {option}=. {cure}"
     try:
         signature.bind(*range(n_args), **dict.fromkeys(options))
     except TypeError as error:
-        return f"np.{name} can't be differentiated in this form ({error})."
+        return f"{name} can't be differentiated in this form ({error})."
     return None
+
+
+def full_name(function: Any) -> str:
+    """What users call a function: np.sum, np.add.reduce, np.linalg.svd or scipy.special.expit."""
+    name: str = function.__name__
+    if isinstance(owner := getattr(function, "__self__", None), np.ufunc):
+        return f"{full_name(owner)}.{name}"
+    # A ufunc may not know its module, so look for it where ufuncs live.
+    for module in "numpy", "scipy.special", getattr(function, "__module__", None):
+        if module in sys.modules and vars(sys.modules[module]).get(name) is function:
+            return f"{module.replace('numpy', 'np', 1)}.{name}"
+    return name

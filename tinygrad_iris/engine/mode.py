@@ -1,17 +1,17 @@
 """What the engine is doing right now. Each thread and each async task has its own mode."""
 
-from collections.abc import Callable, Iterator
+import inspect
+from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar
-from dataclasses import dataclass, replace
-from typing import Any
+from contextvars import ContextVar, copy_context
+from functools import wraps
+from typing import Any, NamedTuple
 
 
-@dataclass(frozen=True, slots=True)
-class Mode:
+class Mode(NamedTuple):
     recording: bool = True
     nested: bool = False  # inside a function that `grad` or another transform is calling
-    # The tools in introspect/ watch the real passes through these two hooks.
+    # Tools watch the real passes through these two hooks, which get a Node and a Step.
     after_op: Callable[..., None] | None = None
     after_rule: Callable[..., None] | None = None
 
@@ -24,15 +24,14 @@ current_mode = _mode.get
 @contextmanager
 def using(**changes: Any) -> Iterator[None]:
     """Change the mode for one block, and bring the earlier one back however the block ends."""
-    token = _mode.set(replace(current_mode(), **changes))
+    token = _mode.set(current_mode()._replace(**changes))
     try:
         yield
     finally:
         _mode.reset(token)
 
 
-@contextmanager
-def no_grad() -> Iterator[None]:
+class no_grad:
     """Compute without recording a graph, in a `with` block or under `@no_grad()`.
 
     >>> x = tg.Tensor(2.0, requires_grad=True)
@@ -40,5 +39,45 @@ def no_grad() -> Iterator[None]:
     ...     print((x * x).requires_grad)
     False
     """
-    with using(recording=False):
-        yield
+
+    def __enter__(self) -> None:
+        self.token = _mode.set(current_mode()._replace(recording=False))
+
+    def __exit__(self, *exception: object) -> None:
+        _mode.reset(self.token)
+
+    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+        def plain(*args: Any, **options: Any) -> Any:
+            with no_grad():
+                return function(*args, **options)
+
+        # The body of these two runs after the call has returned.
+        def generator(*args: Any, **options: Any) -> Any:
+            return (yield from _unrecorded(function(*args, **options)))
+
+        async def coroutine(*args: Any, **options: Any) -> Any:
+            with no_grad():
+                return await function(*args, **options)
+
+        if inspect.isasyncgenfunction(function):
+            raise TypeError("@no_grad() can't cover an async generator. Use `with` in its body.")
+        if inspect.iscoroutinefunction(function):
+            return wraps(function)(coroutine)
+        return wraps(function)(generator if inspect.isgeneratorfunction(function) else plain)
+
+
+def _unrecorded(body: Generator[Any, Any, Any]) -> Generator[Any, Any, Any]:
+    """Run a generator in a mode of its own, which its caller never sees."""
+    context = copy_context()
+    context.run(no_grad().__enter__)
+    resume: Callable[[Any], Any] = body.send
+    message = None
+    while True:
+        try:
+            item = context.run(resume, message)
+        except StopIteration as stop:
+            return stop.value
+        try:
+            resume, message = body.send, (yield item)
+        except BaseException as error:  # such as the GeneratorExit of close()
+            resume, message = body.throw, error

@@ -1,102 +1,72 @@
-"""`Op`: a NumPy function, plus one derivative rule for each input.
+"""An op: a NumPy function, together with its derivative.
 
-A rule is `rule(g, out, *inputs, **options)`. Given `g`, the gradient of the op's output, it
-returns the gradient of its input. It is plain NumPy, written once: on arrays it gives the first
-derivative, and on Tensors it records a graph of its own, which gives all the higher ones.
+The core of the engine is four files, to be read in this order:
+
+    op.py        one step of a computation, and that step's slope
+    node.py      the record of a step that was taken
+    backward.py  the chain rule, which walks those records from the loss back to the weights
+    tensor.py    the array that users compute with, and that makes the records
+
+The *gradient* of a value says how fast the loss grows as that value grows. It is an array of the
+value's shape. An op has one *rule* for each input. A rule is given `g`, the gradient of the op's
+output, then the output and the inputs themselves. It returns that input's *share* of the gradient:
+
+    exp = Op("exp", np.exp, lambda g, out, x: g * out)
+    multiply = Op("multiply", np.multiply, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a)
+
+The folder ops/ is a list of such lines.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .arrays import Array, as_array, as_floats
-from .dispatch import IMPLEMENTATIONS
-from .guards import guard_forward, guard_options, guard_rules
-from .mode import current_mode
-from .node import Node, Rule
-from .tensor import Tensor, constant
-
-_NUMBERS = (float, int)
-_blank, _fill = Node.__new__, Node.__init__  # looked up once, as every op needs both
+Array = Any  # a NumPy array, or anything that acts like one
+Rule = Callable[..., Array]
+Options = Mapping[str, Any]  # arguments that get no gradient, such as axis=0
 
 
 class Op:
-    """A differentiable function. The engine undoes broadcasting and checks each rule's shape.
+    """A function `forward(*inputs, **options)`, and a `rule(g, out, *inputs, **options)` per input.
 
-    Give one rule for each input (None for one that has no gradient), or a single rule that
-    returns a list with the gradients of all the inputs.
-
-    >>> cube = tg.Op("cube", lambda x: x**3, lambda g, out, x: g * 3 * x**2)
-    >>> print(tg.grad(cube)(2.0), tg.grad(tg.grad(cube))(5.0))
-    12.0 30.0
+    Neither may write into its arguments, which other steps are using too.
     """
 
-    def __init__(
-        self, name: str, forward: Callable[..., Array], *rules: Rule | None, trusted: bool = False
-    ) -> None:
-        self.name, self.trusted = name, trusted
-        self.forward = forward if trusted else guard_forward(name, forward, len(rules))
-        self.rules: Sequence[Rule | None] = rules if trusted else guard_rules(name, rules)
-        self.variadic = len(rules) == 1 and not trusted
+    def __init__(self, name: str, forward: Callable[..., Array], *rules: Rule) -> None:
+        self.name, self.forward, self.rules = name, forward, rules
 
-    def __call__(self, *inputs: Any, **options: Any) -> Tensor:
-        """Compute the output and, if an input is tracked, record how."""
-        args, tracked = [], False
+    def __call__(self, *inputs: Any, **options: Any) -> Any:
+        """On plain arrays, just compute. A Tensor among the inputs takes over, to keep a record."""
         for given in inputs:
-            if isinstance(given, Tensor):
-                args.append(given._snapshot() if given._lent else given._value)
-                tracked = tracked or given._tracked
-            else:  # a Python number stays one, so that `x * 2.0` keeps the dtype of x
-                args.append(given if isinstance(given, _NUMBERS) else as_array(given))
-        if options and not self.trusted:
-            options = guard_options(self.name, options)
+            if isinstance(given, Recorder):
+                return given._apply(self, inputs, options)
+        return self.compute(inputs, options)
 
-        try:  # unpacking options takes time even when there are none
-            out = self.forward(*args, **options) if options else self.forward(*args)
+    def compute(self, args: Sequence[Array], options: Options) -> Array:
+        """The output for these arrays. If NumPy refuses them, say which op and which shapes."""
+        try:
+            return self.forward(*args, **options)
         except ValueError as error:
-            if type(error) is not ValueError:
+            if type(error) is not ValueError:  # a more specific error may be one that callers catch
                 raise
             shapes = " and ".join(str(np.shape(arg)) for arg in args)
             raise ValueError(f"{self.name} of {shapes}: {error}") from error
 
-        mode = current_mode()
-        if tracked and mode.recording:
-            result = _blank(Tensor)
-            _fill(result, out, self, inputs, args, options)
-        else:
-            result = constant(as_floats(out))
-        if mode.after_op:
-            mode.after_op(self, args, options, result)
-        return result
+    def shares(
+        self, wanted: Iterable[int], g: Array, out: Array, args: Sequence[Array], options: Options
+    ) -> list[Array]:
+        """Run the rules of the inputs at the `wanted` positions."""
+        return [self.rules[position](g, out, *args, **options) for position in wanted]
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"
 
 
-def primitive(
-    function: Any, *rules: Rule | None, forward: Rule | None = None, variadic: bool = False
-) -> Op:
-    """One of the library's own ops. They never write to their arguments, so they go unguarded.
+class Recorder:
+    """The base class of `Tensor`. It lets an op know one, three files before we get there."""
 
-    `function` is the NumPy function that the op stands for, or a name.
-    """
-    name = function if isinstance(function, str) else function.__name__
-    op = Op(name, forward or function, *rules, trusted=True)
-    op.variadic = variadic
-    if isinstance(function, np.ufunc):
-        IMPLEMENTATIONS[function] = op.__call__  # a bound method is quicker to call than an object
-    return op
+    __slots__ = ()
 
-
-identity = primitive("identity", lambda g, out, x: g, forward=lambda x: x)
-
-
-def as_recorded(tensor: Tensor, value: Array) -> Tensor:
-    """`tensor` as it was when it held `value`. Gradients still reach the tensor itself."""
-    if tensor._value is value:
-        return tensor
-    earlier = constant(value)
-    if tensor._tracked:
-        _fill(earlier, value, identity, (tensor,), (value,))
-    return earlier
+    def _apply(self, op: Op, inputs: Sequence[Any], options: Options) -> Any:
+        raise NotImplementedError

@@ -6,6 +6,9 @@ from functools import cache
 
 import numpy as np
 
+from .op import Array
+from .stand_in import one_call
+
 
 @cache  # made on first use, because importing np.random is slow
 def generator() -> np.random.Generator:
@@ -23,3 +26,9 @@ def manual_seed(seed: int) -> None:
     True
     """
     generator().bit_generator.state = np.random.default_rng(seed).bit_generator.state
+
+
+@one_call  # so that a replay draws afresh
+def uniform_like(x: Array) -> Array:
+    """A number from 0 to 1 for each element of `x`."""
+    return np.asarray(generator().random(x.shape))

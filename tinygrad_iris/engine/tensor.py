@@ -1,68 +1,34 @@
-"""`Tensor`: a node of the graph that looks and acts like a NumPy array."""
+"""A tensor: a value, and the node that it came from. It is micrograd's `Value`, for whole arrays.
 
-from __future__ import annotations
+A tensor with a node is *tracked*, and one without is a constant.
 
-import warnings
-from collections.abc import Callable, Iterator
+Rules run long after their op, on the arrays in its node. So one promise keeps every gradient right:
+an array that a tensor has held never changes. What comes from outside is copied, and a tensor gets
+a new value by pointing to a new array.
+"""
+
+import weakref
+from collections.abc import Sequence
+from threading import Lock
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike
+from numpy.typing import ArrayLike
 
-from .arrays import Array, as_array, as_floats
+from .arrays import as_array, as_floats  # each returns a checked, private copy of what it is given
 from .backward import backpropagate
-from .dispatch import IMPLEMENTATIONS, dispatch
-from .node import Node, is_live
+from .grad_sum import GradSum  # the running sum behind `.grad`
+from .habits import ArrayHabits  # turns `a * b`, `a[0]` and `np.exp(a)` into calls of ops
+from .loans import Loan  # the writable copy behind `.data`
+from .mode import current_mode  # this thread's settings, such as whether it is in `no_grad()`
+from .node import Node
+from .op import Array, Op, Options
+from .writes import Origin  # who made a tensor, which decides what `+=` does to it
 
-Operator = Callable[["Tensor", ArrayLike], "Tensor"]
-
-
-def _operators(ufunc: np.ufunc) -> tuple[Operator, Operator, Operator]:
-    """The methods behind `tensor + other`, `other + tensor` and `tensor += other`."""
-
-    def plain(self: Tensor, other: ArrayLike) -> Any:
-        return IMPLEMENTATIONS[ufunc](self, other)
-
-    def reflected(self: Tensor, other: ArrayLike) -> Any:
-        return IMPLEMENTATIONS[ufunc](other, self)
-
-    def in_place(self: Tensor, other: ArrayLike) -> Any:
-        if is_live(self) and self.op is None:
-            raise RuntimeError(
-                "a parameter can't be changed in place while the graph is recording. "
-                "Update it inside `with tg.no_grad():`, or through its .data."
-            )
-        result = plain(self, other)
-        made_by_user = self._out is None
-        if result._tracked or not (made_by_user or (self._tracked and self.op is None)):
-            return result  # `h += b` means `h = h + b`
-        self.data = result._value
-        return self
-
-    return plain, reflected, in_place
+_adding_gradients = Lock()  # or two threads that add to one `.grad` would lose one of their sums
 
 
-def _method(function: Any) -> Callable[..., Any]:
-    """The method `tensor.f(...)` for the function `np.f(tensor, ...)`."""
-
-    def method(self: Tensor, *args: Any, **options: Any) -> Any:
-        return dispatch(function, (self, *args), options)
-
-    method.__doc__ = f"The same as `np.{function.__name__}(tensor, ...)`."
-    return method
-
-
-def _activation(name: str) -> Callable[..., Tensor]:
-    """The method `tensor.f(...)` for the function `tg.f(tensor, ...)`."""
-
-    def method(self: Tensor, *args: Any, **options: Any) -> Any:
-        return IMPLEMENTATIONS[name](self, *args, **options)
-
-    method.__doc__ = f"The same as `tg.{name}(tensor, ...)`."
-    return method
-
-
-class Tensor(Node):
+class Tensor(ArrayHabits):
     """An array that remembers how it was computed. It copies `data`.
 
     >>> x = tg.Tensor([1.0, 2.0], requires_grad=True)
@@ -71,186 +37,166 @@ class Tensor(Node):
     array([2., 4.])
     """
 
-    __slots__ = ()
+    # These are its only attributes, so a typo like `x.require_grad = True` is an error.
+    __slots__ = ("_value", "node", "name", "_grad", "_loan", "_origin", "_frozen", "__weakref__")
 
     def __init__(self, data: ArrayLike, requires_grad: bool = False, name: str | None = None):
-        value = as_floats(as_array(data))
-        # NumPy computes with its scalars several times faster than with arrays of no axes.
-        super().__init__(value[()] if value.ndim == 0 else value)
-        self._tracked, self.name, self._out = bool(requires_grad), name, None
+        self._start(as_floats(data), None, Origin.USER)
+        self.requires_grad, self.name = requires_grad, name
+
+    def _start(self, value: Array, node: Node | None, origin: Origin) -> None:
+        assign(self, value)
+        self.node, self.name, self._origin, self._frozen = node, None, origin, False
+        self._grad: GradSum | None = None
+
+    # Forwards
+
+    def _apply(self, op: Op, inputs: Sequence[Any], options: Options) -> "Tensor":
+        """Run an op on `inputs`, of which this tensor is one, and record the step."""
+        mode, args, parents = current_mode(), [], {}
+        for position, given in enumerate(inputs):
+            if isinstance(given, Tensor):
+                args.append(given.value)
+                if given.node and mode.recording:
+                    parents[position] = given.node
+            else:  # a Python number stays one, so that `x * 2.0` keeps the dtype of x
+                args.append(given if isinstance(given, (int, float)) else as_array(given))
+
+        node = Node(op, args, options, op.compute(args, options), parents, inputs)
+        if mode.after_op:  # a tool such as `detect_anomaly` is watching
+            mode.after_op(node)
+        return wrap(node.out, node if parents else None)  # constants alone give a constant
+
+    # Backwards
 
     def backward(self, seed: ArrayLike | None = None) -> None:
         """Add this tensor's gradient to the `.grad` of each leaf that it was computed from.
 
-        A tensor of several elements needs a `seed`: the weight of each element.
+        A tensor of several elements needs a `seed`: how much each element counts.
         """
-        gradients = backpropagate(self, self._seed(seed))
-        stale = [node for node, gradient in gradients.items() if node._receive(gradient)]
-        if stale:
-            warnings.warn(
-                f"backward() added to a gradient of {stale[0].name or 'a parameter'} that an "
-                "update has already used. After each update, call zero_grad() or set .grad = None.",
-                stacklevel=2,
-            )
-
-    def _seed(self, seed: ArrayLike | None) -> Array:
-        """The gradient with which a backward pass from this tensor starts."""
-        if not self._tracked:
-            raise RuntimeError(
-                "this tensor tracks nothing, so it has no gradient. Compute it, outside no_grad(), "
-                "from a leaf made with Tensor(..., requires_grad=True)."
-            )
-        value = self._value
-        if seed is not None:
-            return self._conform(seed, "the seed")
-        if value.size != 1:
-            raise ValueError(
-                f"a gradient starts from one number, but this tensor has shape {self.shape}. "
-                "Reduce it with .sum() or .mean(), or pass a seed of that shape."
-            )
-        return np.ones_like(value) if value.ndim else value.dtype.type(1)
-
-    def retain_grad(self) -> None:
-        """Have `backward()` fill in `.grad` here too, though this tensor is not a leaf."""
-        self._retains = True
+        root, g = start_of_pass(self, seed)
+        steps = backpropagate(root, g, watch=current_mode().after_rule)
+        # The pass runs to its end first, so that an error in a rule changes no `.grad`.
+        kept = [(node.keeper(), gradient) for node, gradient in steps if node.keeper]
+        with _adding_gradients:
+            for tensor, gradient in kept:
+                if tensor is not None and tensor.requires_grad:
+                    tensor._grad = GradSum(tensor._grad, gradient, tensor.value)
 
     @property
-    def inputs(self) -> tuple[Tensor, ...]:
-        """The tensors that `.op` was applied to; none for a leaf."""
-        pairs = zip(self._inputs, self._args)
+    def grad(self) -> Array:
+        """The gradient that `backward()` has added up: an array like `.data`, or None."""
+        return None if self._grad is None else self._grad.read(self.name)
+
+    @grad.setter
+    def grad(self, new: ArrayLike | None) -> None:
+        self._grad = None if new is None else GradSum(None, _like(self, new, ".grad"), self.value)
+
+    def retain_grad(self) -> None:
+        """Have `backward()` fill in this tensor's `.grad`, as it does by itself for a leaf."""
+        if self.node:  # a weak reference, since a node must not keep its own result alive
+            self.node.keeper = weakref.ref(self)
+
+    @property
+    def requires_grad(self) -> bool:
+        """Whether this tensor is tracked. Set it on a leaf to *freeze* or thaw that weight."""
+        return self.node is not None
+
+    @requires_grad.setter
+    def requires_grad(self, tracked: bool) -> None:
+        if tracked and not self.node:
+            self.node, self._origin, self._frozen = Node(), Origin.USER, False
+            self.retain_grad()
+        elif self.node and not tracked:
+            if self.op:
+                raise RuntimeError(
+                    f"this tensor is the result of {self.op.name}, and only a leaf can stop "
+                    "requiring a gradient. Use .detach() to get its value as a constant."
+                )
+            self.node, self._frozen = None, True  # a constant for now, but still a weight
+
+    @property
+    def op(self) -> Op | None:
+        """The op that made this tensor; None for a leaf or a constant."""
+        return self.node.op if self.node else None
+
+    @property
+    def inputs(self) -> tuple["Tensor", ...]:
+        """The tensors that `.op` was applied to."""
+        pairs = zip(self.node.inputs, self.node.args) if self.node else ()
         return tuple(given if isinstance(given, Tensor) else Tensor(arg) for given, arg in pairs)
 
-    # Leaving the graph. These three say so, and so they are always allowed.
+    # The value. Users write `w.data -= 0.1 * w.grad`, and that must not break the promise. So
+    # `.data` lends them a copy, and `.value` picks up whatever they have written into it.
 
-    def detach(self) -> Tensor:
-        """The same value as a tensor that tracks nothing."""
-        detached = Tensor(self._value, name=self.name)
-        detached._logits = self._logits and self._logits._replace(source=None)
+    @property
+    def value(self) -> Array:
+        """The value as a read-only array, which will never change."""
+        if loan := self._loan:
+            self._value, self._loan = loan.settle(self._value)
+        return self._value
+
+    @property
+    def data(self) -> Array:
+        """The value as an array. Writing to it changes the tensor, but no recorded graph."""
+        self._loan = self._loan or Loan(self._value)
+        return self._origin.guarded(self._loan.lend())
+
+    @data.setter
+    def data(self, new: ArrayLike) -> None:
+        self._origin.check_writable()
+        assign(self, _like(self, new, ".data"))
+
+    def detach(self) -> "Tensor":
+        """The same value as a constant: a tensor of its own, which tracks nothing."""
+        detached = wrap(self.value)
+        detached.name, detached._origin = self.name, Origin.USER
         return detached
 
-    def numpy(self) -> Array:
-        """A copy of the value as a NumPy array."""
-        return np.array(self._value)
 
-    def item(self) -> float:
-        """The value of a one-element tensor as a Python float."""
-        return float(self._value.item())
+def wrap(value: Array, node: Node | None = None, kind: type[Tensor] = Tensor) -> Tensor:
+    """A tensor around an array that the library made. Nobody else holds it, so it needs no copy."""
+    tensor = kind.__new__(kind)  # this skips `__init__`, which would copy
+    tensor._start(value, node, Origin.OP)
+    return tensor
 
-    def _refuse_if_live(self) -> None:
-        if is_live(self):
-            raise TypeError(
-                "turning a tracked tensor into a plain number or array would lose its gradient. "
-                "To keep it, use NumPy's functions (np.sin, np.dot), and join tensors with "
-                "np.stack, not in a list or by `array[i] = tensor`. To give it up, call .item(), "
-                ".numpy() or .detach()."
-            )
 
-    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        self._refuse_if_live()
-        return np.array(self.data if copy is False else self._value, dtype, copy=copy is not False)
-
-    def __float__(self) -> float:
-        self._refuse_if_live()
-        return self.item()
-
-    def __int__(self) -> int:
-        return int(self.item())
-
-    def __bool__(self) -> bool:
-        return bool(self._value)
-
-    def __format__(self, spec: str) -> str:
-        return format(self.item(), spec) if spec else repr(self)
-
-    def __repr__(self) -> str:
-        parts = [np.array2string(self.numpy(), separator=", ", prefix="Tensor(")]
-        if self.dtype != np.float64:
-            parts.append(f"dtype={self.dtype}")
-        if self._tracked:
-            parts.append(f"op={self.op.name}" if self.op else "requires_grad=True")
-        if self.name is not None:
-            parts.append(f"name={self.name!r}")
-        return f"Tensor({', '.join(parts)})"
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        """A copy, or a pickle, is a new leaf."""
-        if self.op:
-            raise TypeError(f"only leaves can be copied. Call .detach() on this {self.op.name}.")
-        state = {"grad": self._grad} | ({"_frozen": True} if hasattr(self, "_frozen") else {})
-        return Tensor, (self._value, self._tracked, self.name), (None, state)
-
-    # Acting like an array. NumPy calls these two methods when it meets a Tensor.
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
-        return dispatch(ufunc if method == "__call__" else getattr(ufunc, method), args, options)
-
-    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
-        return dispatch(function, args, options)
-
-    __add__, __radd__, __iadd__ = _operators(np.add)
-    __sub__, __rsub__, __isub__ = _operators(np.subtract)
-    __mul__, __rmul__, __imul__ = _operators(np.multiply)
-    __truediv__, __rtruediv__, __itruediv__ = _operators(np.divide)
-    __mod__, __rmod__, __imod__ = _operators(np.remainder)
-    __pow__, __rpow__, __ipow__ = _operators(np.power)
-    __matmul__, __rmatmul__, __imatmul__ = _operators(np.matmul)
-    __neg__, __pos__, __abs__ = _method(np.negative), _method(np.positive), _method(np.abs)
-    __floordiv__, __round__ = _method(np.floor_divide), _method(np.round)
-    __lt__, __le__ = _method(np.less), _method(np.less_equal)
-    __gt__, __ge__ = _method(np.greater), _method(np.greater_equal)
-    __eq__, __ne__ = _method(np.equal), _method(np.not_equal)
-    __hash__ = Node.__hash__  # by identity, as `==` compares elements
-
-    exp, log, tanh, sqrt, abs = map(_method, (np.exp, np.log, np.tanh, np.sqrt, np.abs))
-    sum, mean, var, std = map(_method, (np.sum, np.mean, np.var, np.std))
-    max, min, argmax, argmin = map(_method, (np.max, np.min, np.argmax, np.argmin))
-    all, any, round, clip, dot = map(_method, (np.all, np.any, np.round, np.clip, np.dot))
-    ravel, squeeze, swapaxes = map(_method, (np.ravel, np.squeeze, np.swapaxes))
-    copy, astype, flatten = map(_method, (np.copy, np.astype, np.ravel))
-    relu, sigmoid = _activation("relu"), _activation("sigmoid")
-    softmax, log_softmax = _activation("softmax"), _activation("log_softmax")
-    T = property(_method(np.transpose))
-    ndim = property(lambda self: self._value.ndim, doc="The number of axes.")
-    size = property(lambda self: self._value.size, doc="The number of elements.")
-
-    def reshape(self, *shape: Any, **options: Any) -> Any:
-        """The same elements in another shape: `x.reshape(2, 3)` or `x.reshape((2, 3))`."""
-        return dispatch(np.reshape, (self, shape[0] if len(shape) == 1 else shape), options)
-
-    def transpose(self, *axes: Any) -> Any:
-        """The axes in another order; reversed, if none is given."""
-        return dispatch(np.transpose, (self, axes[0] if len(axes) == 1 else axes or None), {})
-
-    def __len__(self) -> int:
-        return len(self._value)
-
-    def __iter__(self) -> Iterator[Tensor]:
-        return (self[row] for row in range(len(self)))
-
-    def __getitem__(self, index: Any) -> Tensor:
-        return IMPLEMENTATIONS["index"](self, index)  # type: ignore[no-any-return]
-
-    def __setitem__(self, index: Any, value: ArrayLike) -> None:
-        if is_live(self) or is_live(value):
-            raise TypeError(
-                "assigning to elements would lose a gradient. Build a new tensor with "
-                "np.where(mask, new, old) or np.stack, or set a parameter through its .data."
-            )
-        if hasattr(self, "_is_part"):
-            raise TypeError(
-                "indexing, reshaping or transposing makes a new tensor, so this would not change "
-                "the original. Write x[i, j] = value in one step, or assign to a .copy()."
-            )
-        self.data[index] = as_array(value)
+def assign(tensor: Tensor, value: Array) -> None:
+    """Point a tensor to a new array, as an optimizer does. Its old one lives on in old nodes."""
+    value.setflags(write=False)
+    tensor._value, tensor._loan = value, None
 
 
 def as_tensor(value: object) -> Tensor:
     """`value` itself if it is a Tensor, or else a constant."""
-    return value if isinstance(value, Tensor) else constant(as_floats(as_array(value)))
+    return value if isinstance(value, Tensor) else wrap(as_floats(value))
 
 
-def constant(value: Array) -> Tensor:
-    """An untracked tensor around an array that nobody will write to. It makes no copy."""
-    tensor = Node.__new__(Tensor)
-    Node.__init__(tensor, value)
-    return tensor
+def is_weight(value: object) -> bool:
+    """Whether `value` is a tensor to be trained: a leaf, or one that has been frozen."""
+    return isinstance(value, Tensor) and (value.op is None if value.node else value._frozen)
+
+
+def start_of_pass(loss: Tensor, seed: ArrayLike | None) -> tuple[Node, Array]:
+    """The node where a backward pass from `loss` starts, and its gradient: 1, unless given."""
+    if not loss.node:
+        raise RuntimeError(
+            "this tensor tracks nothing, so it has no gradient. Compute it, outside no_grad(), "
+            "from a leaf made with Tensor(..., requires_grad=True)."
+        )
+    if seed is not None:
+        return loss.node, _like(loss, seed, "the seed")
+    if loss.size != 1:
+        raise ValueError(
+            f"a gradient starts from one number, but this tensor has shape {loss.shape}. "
+            "Reduce it with .sum() or .mean(), or pass a seed of that shape."
+        )
+    return loss.node, np.ones(loss.shape, loss.dtype)
+
+
+def _like(tensor: Tensor, given: object, role: str) -> Array:
+    """A private copy of `given`, which must have the tensor's shape, in the tensor's dtype."""
+    array = as_array(given)
+    if array.shape != tensor.shape:
+        raise ValueError(f"{role} must have the tensor's shape {tensor.shape}, not {array.shape}")
+    return array.astype(tensor.dtype, copy=False)

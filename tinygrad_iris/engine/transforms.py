@@ -4,50 +4,85 @@ Each one calls the function on fresh variables and runs the ordinary backward pa
 may be differentiated in turn, it runs that pass on Tensors, so that the rules record a graph too.
 """
 
-from collections.abc import Callable, Mapping, Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from operator import mul
 from typing import Any
 
 import numpy as np
 
-from .arrays import FLOATS, Array
-from .backward import ancestry, backpropagate
+from . import user_ops
+from .arrays import FLOATS, as_floats
+from .backward import backpropagate
+from .dispatch import is_live, value_of
 from .mode import current_mode, using
-from .node import value_of
-from .op import as_recorded, identity
-from .tensor import Tensor, as_tensor, constant
+from .node import Node, ancestry, clock
+from .op import Array, Options
+from .ops.elementwise import identity
+from .tensor import Tensor, as_tensor, wrap
+from .trees import arrays_in, refilled
 
 Function = Callable[..., Any]
 Argnums = int | Sequence[int]
-_WHOLE = (int, np.integer)
+_MOST_ELEMENTS = 10**9  # of a Jacobian
 
 
 class Trace:
-    """One recorded call of `f`, to be differentiated by the arguments at `argnums`."""
+    """One recorded call of `f`, to be differentiated by each array in the arguments `argnums`."""
 
     def __init__(
-        self, f: Function, argnums: Argnums, args: Sequence[Any], options: Mapping[str, Any] = {}
+        self, f: Function, argnums: Argnums, args: Sequence[Any], options: Options
     ) -> None:
-        mode = current_mode()
-        given = (*args, *options.values())
-        self.returns_tensors = mode.nested or any(getattr(a, "_tracked", False) for a in given)
-        self.differentiable = self.returns_tensors and mode.recording
-        self.argnums, arguments = argnums, list(args)
+        mode, self.since, arguments = current_mode(), next(clock), list(args)
         positions = positions_in(args, argnums)
         with using(recording=True, nested=True):
-            for position in set(positions):
-                arguments[position] = _variable(args[position])
-            self.variables: list[Tensor] = [arguments[position] for position in positions]
-            self.output = as_tensor(f(*arguments, **options))
+            for at in set(positions):
+                arguments[at] = refilled(args[at], map(_variable, arrays_in(args[at]).values()))
+            chosen = tuple(arguments[at] for at in positions)
+            # The gradient has the structure of this, which is kept apart in case f changes its own.
+            chosen = chosen if isinstance(argnums, Sequence) else chosen[0]
+            self.variables: list[Tensor] = list(arrays_in(chosen).values())
+            self.structure = refilled(chosen, iter(self.variables))
+            self.returned = f(*arguments, **options)
+        self.outputs = [as_tensor(output) for output in arrays_in(self.returned).values()]
 
-    def pull_back(self, seed: Array) -> list[Array]:
-        """`seed` times the Jacobian, for each variable."""
-        recall = None
+        given = any(getattr(arg, "requires_grad", False) for arg in (*args, *options.values()))
+        # A tracked tensor that f was given, or that it captured, may want a gradient through ours.
+        self.differentiable = mode.recording and any(
+            node.born < self.since or (node.keeper and not node.op) for node in self.nodes()
+        )
+        self.returns_tensors = self.differentiable or mode.nested or given
+
+    def nodes(self) -> Iterator[Node]:
+        """The nodes that f made on the way to its outputs, and the older ones that those use."""
+        return (n for out in self.outputs if out.node for n in ancestry(out.node, self.since))
+
+    def one_number(self) -> Tensor:
+        """The output, if it can have a gradient."""
+        if list(arrays_in(self.returned)) != [()]:
+            kind = type(self.returned).__name__
+            raise TypeError(f"a gradient needs a function that returns one number, not a {kind}")
+        if self.outputs[0].size != 1:
+            raise ValueError(
+                "a gradient needs a function that returns one number, not shape "
+                f"{self.outputs[0].shape}. Sum the result, or use tg.jacobian."
+            )
+        return self.outputs[0]
+
+    def own(self, node: Node) -> Node:
+        """A record without the parents that are older than this call, where a pass need not go."""
+        inside = {at: parent for at, parent in node.parents.items() if parent.born > self.since}
+        return node if len(inside) == len(node.parents) else replace(node, parents=inside)
+
+    def pull_back(self, output: Tensor, seed: Array) -> list[Array]:
+        """`seed` times the Jacobian of `output`, for each variable."""
+
+        def recall(node: Node) -> Node:
+            return self.own(on_tensors(node, self.differentiable))
+
         if self.differentiable or isinstance(seed, Tensor):
-            seed, recall = as_tensor(seed), partial(as_tensors, tracked=self.differentiable)
-        since = min(variable._born for variable in self.variables)
-        found = backpropagate(self.output, seed, since, recall)
-        return [found[v] if v in found else np.zeros(v.shape, v.dtype) for v in self.variables]
+            return gradients_of(output, as_tensor(seed), self.variables, recall)
+        return gradients_of(output, seed, self.variables, self.own)
 
     def result(self, value: Array) -> Any:
         """`value` in the form that the caller gets."""
@@ -55,38 +90,49 @@ class Trace:
             return as_tensor(value)
         return Tensor(value_of(value)) if self.returns_tensors else np.array(value_of(value))
 
-    def results(self, values: Sequence[Array]) -> Any:
-        """One result for each of `argnums`: a tuple if that is one."""
-        results = tuple(map(self.result, values))
-        return results[0] if isinstance(self.argnums, _WHOLE) else results
+    def by_argument(self, values: Sequence[Array]) -> Any:
+        """A result for each variable, arranged as the arguments were."""
+        return refilled(self.structure, map(self.result, values))
+
+
+def gradients_of(
+    output: Tensor, seed: Array, tensors: Sequence[Tensor], recall: Any = None
+) -> list[Array]:
+    """The gradient of `output` by each of `tensors`. No `.grad` changes."""
+    wanted = {tensor.node for tensor in tensors}
+    watch = current_mode().after_rule
+    steps = backpropagate(output.node, seed, watch, recall) if output.node else ()
+    found: dict[Any, Array] = {node: g for node, g in steps if node in wanted}
+    return [found[t.node] if t.node in found else np.zeros(t.shape, t.dtype) for t in tensors]
+
+
+def on_tensors(node: Node, tracked: bool = True) -> Node:
+    """A node's record with Tensors for its floats, each tied to the node that it came from."""
+
+    def dress(value: Array, source: Node | None) -> Array:
+        is_floats = hasattr(value, "dtype") and value.dtype in FLOATS  # and not a mask or labels
+        return wrap(value, source if tracked else None) if is_floats else value
+
+    args = [dress(arg, node.parents.get(position)) for position, arg in enumerate(node.args)]
+    return replace(node, args=args, out=dress(node.out, node))
 
 
 def positions_in(args: Sequence[Any], argnums: Argnums) -> list[int]:
     """`argnums` as a list of valid positions, counted from the start."""
-    positions = [argnums] if isinstance(argnums, _WHOLE) else argnums
+    positions = argnums if isinstance(argnums, Sequence) else [argnums]
     if not positions or not all(-len(args) <= position < len(args) for position in positions):
         raise ValueError(f"argnums={argnums} must pick from the {len(args)} positional argument(s)")
     return [position % len(args) for position in positions]
 
 
-def _variable(value: Any) -> Tensor:
+def _variable(value: Any) -> Any:
     """A new node for an argument. Without it, nested derivatives would mix up their variables."""
-    tracked = isinstance(value, Tensor) and value._tracked
-    variable = identity(value if tracked else Tensor(value_of(value), requires_grad=True))
+    if not (isinstance(value, Tensor) and value.node):
+        value = value.detach() if isinstance(value, Tensor) else wrap(as_floats(value))
+        value.node = Node()  # a leaf with no keeper: no `.grad` is waiting for it
+    variable = identity(value)
     variable.retain_grad()
-    variable._logits = getattr(value, "_logits", None)
     return variable
-
-
-def as_tensors(node: Tensor, tracked: bool = True) -> tuple[Array, list[Array]]:
-    """A node's recorded output and inputs as Tensors. Masks and labels stay as they are."""
-
-    def recall(given: object, value: Array) -> Array:
-        if tracked and isinstance(given, Tensor):
-            return as_recorded(given, value)
-        return constant(value) if hasattr(value, "dtype") and value.dtype in FLOATS else value
-
-    return recall(node, node._out), list(map(recall, node._inputs, node._args))
 
 
 def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
@@ -98,13 +144,9 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
 
     def value_and_gradient(*args: Any, **options: Any) -> tuple[Any, Any]:
         trace = Trace(f, argnums, args, options)
-        output = trace.output
-        if output.size != 1:
-            raise ValueError(
-                f"a gradient needs a function that returns one number, not shape {output.shape}. "
-                "Sum the result, or use tg.jacobian."
-            )
-        return trace.result(output), trace.results(trace.pull_back(np.ones_like(output._value)))
+        output = trace.one_number()
+        gradients = trace.pull_back(output, np.ones(output.shape, output.dtype))
+        return trace.result(output), trace.by_argument(gradients)
 
     return value_and_gradient
 
@@ -112,11 +154,13 @@ def value_and_grad(f: Function, argnums: Argnums = 0) -> Function:
 def grad(f: Function, argnums: Argnums = 0) -> Function:
     """Turn `f`, which returns one number, into its gradient by the argument(s) at `argnums`.
 
-    The result is a constant array, unless an argument is a tracked Tensor. So for a loss that
-    holds a gradient, and must reach a model's weights through it, pass a tracked Tensor.
+    An argument may be a dict, list or tuple of arrays, and its gradient is one too. If `f` uses a
+    tracked tensor, such as a model's weight, the gradient is tracked, unless under `no_grad`.
 
     >>> print(tg.grad(np.sin)(0.0), tg.grad(tg.grad(lambda x: x**3))(2.0))
     1.0 12.0
+    >>> tg.grad(lambda p: p["a"] * p["b"])({"a": 2.0, "b": 3.0})
+    {'a': array(3.), 'b': array(2.)}
     """
     return lambda *args, **options: value_and_grad(f, argnums)(*args, **options)[1]
 
@@ -131,29 +175,46 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 
     def jacobian_of_f(*args: Any, **options: Any) -> Any:
         trace = Trace(f, argnums, args, options)
-        output, variables = trace.output, trace.variables
-        # A row costs one backward pass, and so does a column, once the pass itself is recorded.
-        # Only the library's own rules are sure to allow that.
-        few_columns = sum(variable.size + 4 for variable in variables) < output.size
-        if few_columns and all(node.op.trusted for node in ancestry(output) if node.op):
-            blocks = [_columns(trace, which) for which in range(len(variables))]
-        else:
-            rows = [trace.pull_back(seed) for seed in _basis(output)]
-            blocks = [_stack([row[which] for row in rows], 0) for which in range(len(variables))]
-        shapes = [output.shape + variable.shape for variable in variables]
-        return trace.results([block.reshape(shape) for block, shape in zip(blocks, shapes)])
+        rows, columns = (sum(t.size for t in side) for side in (trace.outputs, trace.variables))
+        if rows * columns > _MOST_ELEMENTS:
+            raise ValueError(
+                f"this Jacobian would have {rows:,} × {columns:,} elements, and the limit is "
+                f"{_MOST_ELEMENTS:,}. For its product with a vector, use tg.jvp or tg.grad."
+            )
+        blocks = (trace.by_argument(_blocks(trace, output)) for output in trace.outputs)
+        return refilled(trace.returned, blocks)
 
     return jacobian_of_f
 
 
-def _columns(trace: Trace, which: int) -> Array:
-    """A Jacobian by columns: they are the rows for `pull_back`, which is linear in its seed."""
-    transposed = Trace(lambda seed: trace.pull_back(seed)[which], 0, [np.ones_like(trace.output)])
+def _blocks(trace: Trace, output: Tensor) -> list[Array]:
+    """The Jacobian of one output by each variable."""
+    variables = trace.variables
+    # A row costs one backward pass, and so does a column, once the pass itself is recorded.
+    # Only the library's own rules are sure to allow that.
+    few_columns = sum(variable.size + 4 for variable in variables) < output.size
+    if few_columns and not any(isinstance(node.op, user_ops.Op) for node in trace.nodes()):
+        transposed = _transposed(trace, output, tuple)
+        blocks = [
+            _stack([transposed.pull_back(gradient, seed)[0] for seed in _basis(gradient)], -1)
+            for gradient in transposed.outputs
+        ]
+    else:
+        rows = [trace.pull_back(output, seed) for seed in _basis(output)]
+        blocks = [_stack([row[which] for row in rows], 0) for which in range(len(variables))]
+    return [block.reshape(output.shape + v.shape) for block, v in zip(blocks, variables)]
+
+
+def _transposed(trace: Trace, output: Tensor, then: Function) -> Trace:
+    """A trace of the backward pass itself, by its seed. That pass is `seed · J`, which is linear,
+    so a backward pass through it gives `J · v`: forward mode, with no new rules."""
+    ones = np.ones(output.shape, output.dtype)
+    transposed = Trace(lambda seed: then(trace.pull_back(output, seed)), 0, [ones], {})
     transposed.differentiable = trace.differentiable
-    return _stack([transposed.pull_back(seed)[0] for seed in _basis(transposed.output)], -1)
+    return transposed
 
 
-def _basis(tensor: Tensor) -> Any:
+def _basis(tensor: Tensor) -> Iterator[Array]:
     """Arrays like `tensor`, each with a single 1."""
     for element in range(tensor.size):
         unit = np.zeros(tensor.shape, tensor.dtype)
@@ -166,16 +227,13 @@ def _stack(parts: list[Array], axis: int) -> Array:
 
 
 def hessian(f: Function, argnums: Argnums = 0) -> Function:
-    """Turn `f` into its second derivatives. For several `argnums`, they come as rows of blocks.
+    """Turn `f` into its second derivatives. For several arrays, they come as rows of blocks.
 
     >>> tg.hessian(lambda x: x[0] ** 2 * x[1])([3.0, 5.0])
     array([[10.,  6.],
            [ 6.,  0.]])
     """
-    if isinstance(argnums, _WHOLE):
-        return jacobian(jacobian(f, argnums), argnums)
-    rows = [jacobian(jacobian(f, argnum), argnums) for argnum in argnums]
-    return lambda *args, **options: tuple(row(*args, **options) for row in rows)
+    return jacobian(jacobian(f, argnums), argnums)
 
 
 def jvp(f: Function, x: Any, v: Any) -> tuple[Any, Any]:
@@ -184,18 +242,19 @@ def jvp(f: Function, x: Any, v: Any) -> tuple[Any, Any]:
     >>> tg.jvp(lambda x: x**2, [1.0, 2.0], [1.0, 10.0])
     (array([1., 4.]), array([ 2., 40.]))
     """
-    points, directions = (x, v) if isinstance(x, tuple) else ((x,), (v,))
-    shapes = [[np.shape(part) for part in parts] for parts in (points, directions)]
+    points, directions = arrays_in(x), arrays_in(v)
+    shapes = [{path: np.shape(a) for path, a in tree.items()} for tree in (points, directions)]
     if shapes[0] != shapes[1]:
-        raise ValueError(f"v must have the shape of x, {shapes[0]}, not {shapes[1]}")
-    n = len(points)
-    trace = Trace(lambda *args: f(*args[:n]), range(n), [*points, *directions])
+        wanted, given = (shape.get((), shape) for shape in shapes)
+        raise ValueError(f"v must have the shape of x, {wanted}, not {given}")
+    along = [directions[path] for path in points]
+    trace = Trace(lambda x, *_: f(*x) if isinstance(x, tuple) else f(x), 0, [x, *along], {})
+    trace.differentiable |= any(map(is_live, along))
 
-    # This is seed · J · v, so its gradient by the seed is J · v: forward mode, with no new rules.
-    def along_v(seed: Tensor) -> Array:
-        return sum(np.sum(g * part) for g, part in zip(trace.pull_back(seed), directions))
+    def tangent(output: Tensor) -> Any:
+        transposed = _transposed(trace, output, lambda gs: sum(map(np.sum, map(mul, gs, along))))
+        (product,) = transposed.outputs
+        return trace.result(transposed.pull_back(product, np.ones((), product.dtype))[0])
 
-    transposed = Trace(along_v, 0, [np.ones_like(trace.output)])
-    transposed.differentiable = trace.differentiable
-    (tangent,) = transposed.pull_back(np.ones_like(transposed.output))
-    return trace.result(trace.output), trace.result(tangent)
+    values = refilled(trace.returned, map(trace.result, trace.outputs))
+    return values, refilled(trace.returned, map(tangent, trace.outputs))

@@ -3,20 +3,22 @@
 import linecache
 import os
 import sys
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..engine.arrays import Array, peek
 from ..engine.backward import Step
+from ..engine.dispatch import value_of
 from ..engine.mode import using
-from ..engine.node import value_of
-from ..engine.op import Op
-from ..engine.patches import Patches
-from ..engine.tensor import Tensor
+from ..engine.node import Node
+from ..engine.op import Array
+from ..engine.ops.indexing import Patches
+from ..engine.stand_in import peek
 
+_lines: WeakKeyDictionary[Node, str] = WeakKeyDictionary()  # the user's line that made each node
 _LIBRARIES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, np.__path__[0] + os.sep)
 
 
@@ -39,30 +41,32 @@ def detect_anomaly() -> Iterator[None]:
         yield
 
 
-def _check_value(op: Op, args: Sequence[Array], options: Mapping[str, Any], result: Tensor) -> None:
-    result._line = _users_line()
-    out = peek(result._value)
+def _check_value(node: Any) -> None:
+    _lines[node] = _users_line()
+    out = peek(node.out)
     if np.isfinite(out).all():
         return
-    args = [peek(arg) for arg in args]
+    args = [peek(arg) for arg in node.args]
     bad = np.isnan(out)
     if not bad.any():
         bad = np.isinf(out)
         if not all(np.isfinite(arg).all() for arg in args):
-            if not _overflows(op, args, options):
+            if not _overflows(node, args):
                 return
             for arg in args:  # point at the new infinity, and not at the mask
                 if np.shape(arg) == out.shape and (bad & np.isfinite(arg)).any():
                     bad &= np.isfinite(arg)
     inherited = " An input held NaN already." if any(np.isnan(a).any() for a in args) else ""
-    raise AnomalyError(f"{op.name} gave {_culprit(out, bad, args)}.{inherited}\n{result._line}")
+    raise AnomalyError(
+        f"{node.op.name} gave {_culprit(out, bad, args)}.{inherited}\n{_lines[node]}"
+    )
 
 
-def _overflows(op: Op, args: Sequence[Array], options: Mapping[str, Any]) -> bool:
+def _overflows(node: Any, args: Sequence[Array]) -> bool:
     """Whether the op made an infinity of its own, besides those that it was given."""
     try:
         with np.errstate(over="raise", divide="raise"):
-            op.forward(*args, **options)
+            node.op.compute(args, node.options)
     except FloatingPointError:
         return True
     return False
@@ -74,9 +78,9 @@ def _check_gradient(step: Step) -> None:
             continue
         values = peek(value_of(gradient))
         if not np.isfinite(values).all():
-            node = step.node
-            culprit = _culprit(values, ~np.isfinite(values), [peek(arg) for arg in node._args])
-            line = getattr(node, "_line", "To see its line, run the forward pass in the block too.")
+            node: Any = step.node
+            culprit = _culprit(values, ~np.isfinite(values), [peek(arg) for arg in node.args])
+            line = _lines.get(node, "To see its line, run the forward pass in the block too.")
             raise AnomalyError(
                 f"in the gradient of {node.op.name} by input {step.position}, {how} gave "
                 f"{culprit}.\n{line}"

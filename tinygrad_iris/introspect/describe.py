@@ -4,7 +4,7 @@ import ast
 import inspect
 import linecache
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import lru_cache
 from types import CodeType
 from typing import Any
@@ -12,30 +12,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.arrays import Array
-from ..engine.backward import Step, ancestry, backpropagate
-from ..engine.mode import using
-from ..engine.tensor import Tensor
+from ..engine.backward import Step, backpropagate
+from ..engine.node import Node, ancestry
+from ..engine.op import Array
+from ..engine.tensor import Tensor, start_of_pass
 
 _MOST_VALUES_SHOWN = 4
 
 
-def watch_backward(loss: Tensor, seed: ArrayLike | None, watch: Callable[[Step], None]) -> Array:
-    """Show each step of the real backward pass to `watch`, and return the pass's seed."""
+def watched_pass(
+    loss: Tensor, seed: ArrayLike | None, watch: Callable[[Step], None] | None = None
+) -> Iterator[tuple[Node, Array]]:
+    """The real backward pass from `loss`, which changes no `.grad`."""
     if not isinstance(loss, Tensor):
         raise TypeError(f"pass the loss as a Tensor, and not as a {type(loss).__name__}")
-    start = loss._seed(seed)
-    with using(after_rule=watch):
-        backpropagate(loss, start)
-    return start
+    return backpropagate(*start_of_pass(loss, seed), watch)
 
 
-def node_names(loss: Tensor) -> dict[Tensor, str]:
-    """Each tracked tensor's own name, or else t1, t2, ... in the order that they were made."""
-    nodes = ancestry(loss)
-    taken = {node.name for node in nodes}
+def node_names(loss: Any) -> dict[Node, str]:
+    """Each node's tensor's own name, or else t1, t2, ... in the order that they were made."""
+    nodes = ancestry(loss.node)
+    tensors = {parent: n.inputs[at] for n in nodes for at, parent in n.parents.items()}
+    given = {node: tensor.name for node, tensor in (tensors | {loss.node: loss}).items()}
+    taken = set(given.values())
     spare = (f"t{i}" for i in range(1, 2 * len(nodes) + 1) if f"t{i}" not in taken)
-    return {node: next(spare) if node.name is None else str(node.name) for node in nodes}
+    return {node: next(spare) if given[node] is None else str(given[node]) for node in nodes}
 
 
 def brief(values: Array) -> str:
@@ -52,7 +53,7 @@ def brief(values: Array) -> str:
 
 def describe_rule(op: Any, position: int) -> tuple[str, str]:
     """What the rule for an input calls that input, and the rule as a short formula."""
-    rule = op.rules[0 if op.variadic else position]
+    rule = op.rules[position if len(op.rules) > 1 else 0]
     code = getattr(rule and inspect.unwrap(rule), "__code__", None)
     if code is None:
         return f"input {position}", "(no source)"

@@ -11,13 +11,14 @@ from typing import Literal, NamedTuple
 
 import numpy as np
 
-from ..engine.arrays import Array
+from ..engine.op import Array
 
 # Powers of two, so that x + step is exact.
 _USUAL_STEP = 2.0**-17
 _LADDER = [2.0**-power for power in range(8, 50, 3)]
+_PRECISION = 0.01  # a measurement that is less sure than this share of a slope confirms nothing
 
-Verdict = Literal["right", "kink", "wrong"]
+Verdict = Literal["right", "kink", "wrong", "unmeasured"]
 
 
 class Slope(NamedTuple):
@@ -40,18 +41,29 @@ def measure(
     return Slope((right + left) / 2, abs(right - left), noise + floor, moved)
 
 
-def judge(claim: float, slope_at: Callable[[float], Slope], rtol: float) -> tuple[Verdict, float]:
-    """Whether a claimed slope is the measured one, and what was measured."""
+def judge(
+    claim: float, slope_at: Callable[[float], Slope], rtol: float, scale: float, floor: float
+) -> tuple[Verdict, float]:
+    """Whether a claimed slope is the measured one, and what was measured.
+
+    `scale` is the size of the other slopes that are claimed, and one under `floor` counts as 0.
+    """
+    precision = _PRECISION * scale + 2 * floor
 
     def error(slope: Slope) -> float:
         return abs(claim - slope.value) - rtol * abs(slope.value)
 
     usual = slope_at(_USUAL_STEP)
-    agrees = error(usual) <= usual.noise < math.inf
+    agrees = error(usual) <= usual.noise <= precision
     if agrees and usual.gap <= 1e-3 * abs(usual.value) + 2 * usual.noise:
         return "right", usual.value
 
     slopes = [slope_at(step) for step in _LADDER]
+    if scale <= floor:  # no measurement is within a share of 0, so the best one has to do
+        precision += 16 * slopes[0].noise
+    # The longest step has the least rounding, and one that leaves f as it is has none.
+    surest = [slopes[0], *(slope for slope in slopes if not slope.moved and claim == 0)]
+    agrees |= any(error(slope) <= slope.noise <= precision for slope in surest)
     if sum(slope.moved for slope in slopes) > 1:  # a step too small to change f says nothing
         slopes = [slope for slope in slopes if slope.moved]
     # Trust the step that agrees best with the one before it.
@@ -63,7 +75,13 @@ def judge(claim: float, slope_at: Callable[[float], Slope], rtol: float) -> tupl
     # Curvature opens a gap too, but one that closes as the step shrinks.
     kink = best.gap > max(coarser.gap / 2, 1e-3 * abs(best.value), 4 * best.noise)
     # At a kink, any slope between the left one and the right one is fair.
-    fair = error(best) <= 4 * doubts[coarser, best] + 0.51 * best.gap
-    if agrees or fair or any(slope.moved and error(slope) <= 0 for slope in slopes):
+    leeway = 4 * doubts[coarser, best] + 0.51 * best.gap
+    fair = error(best) <= leeway
+    # If more than rounding keeps the steps apart, then f jumps here, as a slope does at a kink.
+    kink |= not agrees and leeway > max(precision, 64 * best.noise)
+    agrees |= any(slope.moved and error(slope) <= 0 for slope in slopes)
+    if agrees or (fair and (kink or leeway <= precision)):
         return "kink" if kink else "right", best.value
-    return "kink" if kink and not math.isfinite(claim) else "wrong", best.value
+    if kink and not math.isfinite(claim):
+        return "kink", best.value
+    return "unmeasured" if fair else "wrong", best.value

@@ -9,10 +9,10 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.backward import Step, broadcast_axes
-from ..engine.patches import assembled
+from ..engine.backward import Step, whole
+from ..engine.node import Node, broadcast_axes
 from ..engine.tensor import Tensor
-from .describe import brief, describe_rule, node_names, watch_backward
+from .describe import brief, describe_rule, node_names, watched_pass
 
 _HTML = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 _LEGEND = "Each step takes g, the gradient of an op's output, and hands a gradient to each input."
@@ -84,58 +84,69 @@ def explain(loss: Tensor, seed: ArrayLike | None = None, max_steps: int = 50) ->
               added to an earlier path, making 6
     """
     # For each op that is shown: its gradient, and what each of its rules did.
-    incoming: dict[Tensor, str] = {}
-    outgoing: dict[Tensor, dict[int, tuple[str, tuple[str, ...]]]] = defaultdict(dict)
+    incoming: dict[Node, str] = {}
+    outgoing: dict[Node, dict[int, tuple[str, tuple[str, ...]]]] = defaultdict(dict)
+
+    reached: set[Node] = set()
 
     def watch(step: Step) -> None:
+        parent = step.node.parents[step.position]
         if step.node not in incoming and len(incoming) < max_steps:
             incoming[step.node] = brief(step.incoming)
         if step.node in incoming and step.position < max_steps:
-            outgoing[step.node][step.position] = brief(assembled(step.share)), tuple(_notes(step))
+            notes = tuple(_notes(step, is_second_path=parent in reached))
+            outgoing[step.node][step.position] = brief(whole(step.share)), notes
+        reached.add(parent)
 
-    watch_backward(loss, seed, watch)
+    root, *_ = [node for node, _ in watched_pass(loss, seed, watch)]
     names = node_names(loss)
     rows: list[Row] = []
     for number, (node, g) in enumerate(incoming.items(), 1):
         rows += _rows(number, node, g, outgoing[node], names, max_steps)
     n_steps = sum(node.op is not None for node in names)
     cut = f"Cut short after {max_steps} of {n_steps} steps. Raise max_steps to see more."
-    title = f"Backward pass from {names[loss]} = {brief(loss._out if loss.op else loss._value)}"
+    title = f"Backward pass from {names[root]} = {brief(root.out if root.op else loss.value)}"
     title += ", in 1 step." if n_steps == 1 else f", in {n_steps} steps."
     return Explanation(title, rows, cut if n_steps > max_steps else "")
 
 
-def _notes(step: Step) -> Iterator[str]:
+def _notes(step: Step, is_second_path: bool) -> Iterator[str]:
     if step.raw.shape != step.share.shape:
-        axes = broadcast_axes(step.share.shape, step.raw.shape, step.node.shape) or ()
+        axes = broadcast_axes(step.share.shape, step.raw.shape)
         along = f"axis {axes[0]}" if len(axes) == 1 else f"axes {axes}"
         yield f"was broadcast to {step.raw.shape}, so summed over {along}"
-    if step.total is not step.share:
-        yield f"added to an earlier path, making {brief(assembled(step.total))}"
+    if is_second_path:
+        yield f"added to an earlier path, making {brief(whole(step.total))}"
 
 
 def _rows(
     number: int,
-    node: Tensor,
+    node: Node,
     g: str,
     outgoing: Mapping[int, tuple[str, tuple[str, ...]]],
-    names: Mapping[Tensor, str],
+    names: Mapping[Node, str],
     most_inputs: int,
 ) -> Iterator[Row]:
     assert node.op is not None
-    inputs = list(zip(node._inputs[:most_inputs], node._args))
+    inputs = list(zip(node.inputs[:most_inputs], node.args))
     rules = [describe_rule(node.op, position) for position in range(len(inputs))]
     roles = ", ".join(role for role, _ in rules) if len(rules) <= 3 else "..."
     yield Row(
-        str(number), f"{names[node]} = {node.op.name}({roles})", str(node.shape), "", f"g = {g}"
+        str(number), f"{names[node]} = {node.op.name}({roles})", str(node.out.shape), "", f"g = {g}"
     )
     for position, ((given, value), (role, formula)) in enumerate(zip(inputs, rules)):
         shape = str(np.shape(value))
         if position in outgoing:
-            yield Row("", f"  {role} = {names[given]}", shape, formula, *outgoing[position])
+            yield Row(
+                "",
+                f"  {role} = {names[node.parents[position]]}",
+                shape,
+                formula,
+                *outgoing[position],
+            )
         else:
             name = given.name if isinstance(given, Tensor) else None
             name = name or (brief(value) if np.size(value) <= 2 else "array")
             yield Row("", f"  {role} = {name}", shape, "(constant)", "")
-    if hidden := len(node._inputs) - len(inputs):
+    if hidden := len(node.inputs) - len(inputs):
         yield Row("", f"  cut short: {hidden} more inputs", "", "", "")

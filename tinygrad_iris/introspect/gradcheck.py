@@ -6,20 +6,22 @@ A check of the whole alone can't say which op is wrong, and it misses errors tha
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.arrays import Array, as_array
-from ..engine.backward import ancestry, backpropagate
+from ..engine.arrays import as_array
+from ..engine.dispatch import value_of
+from ..engine.loans import holding
 from ..engine.mode import using
-from ..engine.node import value_of
-from ..engine.op import identity
+from ..engine.node import Node, ancestry
+from ..engine.op import Array
+from ..engine.ops.elementwise import identity
 from ..engine.random import generator
-from ..engine.tensor import Tensor, as_tensor
-from ..engine.transforms import as_tensors
+from ..engine.tensor import Tensor, as_tensor, is_weight
+from ..engine.transforms import gradients_of, on_tensors
+from ..engine.trees import arrays_in, refilled
 from .differences import Verdict, judge, measure
 
 Function = Callable[[], Tensor]  # it reads its leaves, whose values the checker changes
@@ -64,11 +66,13 @@ def gradcheck(
     >>> tg.gradcheck(lambda x: np.sin(x) * tg.relu(x), [0.0, 1.0])
     Report(ops=3, kinks=['relu, input 0, element (0,)'])
     """
-    inputs = [as_array(value_of(array)) for array in arrays]
-    inputs = [Tensor(x, requires_grad=True) if x.dtype.kind == "f" else x for x in inputs]
-    leaves = {f"argument {i}": x for i, x in enumerate(inputs) if isinstance(x, Tensor)}
-    leaves |= {f"parameter {i} ({p.name})": p for i, p in enumerate(params)}
-    if not leaves or any(p.op or not p.requires_grad for p in leaves.values()):
+    given = {path: as_array(value_of(array)) for path, array in arrays_in(arrays).items()}
+    inputs = [Tensor(x, requires_grad=True) if x.dtype.kind == "f" else x for x in given.values()]
+    labels = [f"argument {at}{''.join(f'[{key!r}]' for key in keys)}" for at, *keys in given]
+    leaves = {label: x for label, x in zip(labels, inputs) if isinstance(x, Tensor)}
+    params = list(params)
+    leaves |= {f"parameter {i} ({p.name})": p for i, p in enumerate(params) if p.requires_grad}
+    if not leaves or not all(map(is_weight, params)):
         raise ValueError("give arrays of floats (1.0, not 1), or params= that require a gradient")
     if order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, not {order}. For more, check tg.grad(f).")
@@ -76,23 +80,24 @@ def gradcheck(
 
     def whole() -> Tensor:
         generator().bit_generator.state = random_state  # the same dropout every time
-        return as_tensor(f(*(identity(x) if isinstance(x, Tensor) else x for x in inputs)))
+        variables = (identity(x) if isinstance(x, Tensor) else x for x in inputs)
+        return as_tensor(f(*refilled(arrays, variables)))
 
     checker = _Checker(order, rtol)
-    in_float64 = {leaf: leaf._value.astype(np.float64) for leaf in leaves.values()}
+    in_float64 = {leaf: leaf.value.astype(np.float64) for leaf in leaves.values()}
     try:
-        with using(recording=True), np.errstate(all="ignore"), _holding(in_float64):
+        with using(recording=True), np.errstate(all="ignore"), holding(in_float64):
             output = whole()
             if np.isnan(output).any() or not np.array_equal(output, whole()):
                 raise GradcheckError(
                     "f gives NaN here, or a new result each time, so it has no slope to measure. "
                     "Try detect_anomaly(), or draw the random numbers outside f."
                 )
-            nodes = [node for node in ancestry(output) if node.op not in (None, identity)]
+            nodes = _steps_to(output)
             for node in nodes:
                 checker.check_op(node)
             # At a kink, the chain rule itself may fail: relu(x) - relu(-x) gets slope 0 at 0.
-            with _holding(checker.nudged(leaves.values()) if checker.kinks else {}):
+            with holding(checker.nudged(leaves.values()) if checker.kinks else {}):
                 checker.check(whole, leaves, "f", hint=_LOST_GRADIENT)
     except ValueError as error:
         error.add_note("gradcheck moves each array of floats. Pass labels as integers.")
@@ -102,23 +107,14 @@ def gradcheck(
     return Report(len(nodes), checker.kinks)
 
 
+_UNMEASURED = (
+    "finite differences can't measure the {}, because rounding hides the slope. Compute it in "
+    "float64 throughout, with no rounding and no large constant added, or check fewer elements."
+)
 _LOST_GRADIENT = (
     " Each op's own rule is right, so look between the ops: for .detach(), .item(), .data or "
     "no_grad(), or for a NaN in a branch that np.where leaves out."
 )
-
-
-@contextmanager
-def _holding(values: dict[Tensor, Array]) -> Iterator[None]:
-    """Give leaves other values for one block."""
-    earlier = {leaf: (leaf._value, leaf._lent) for leaf in values}
-    try:
-        for leaf, value in values.items():
-            leaf._replace(value)
-        yield
-    finally:
-        for leaf, state in earlier.items():
-            leaf._value, leaf._lent = state
 
 
 class _Checker:
@@ -126,32 +122,33 @@ class _Checker:
         self.order, self.rtol, self.rng = order, rtol, np.random.default_rng(0)
         self.kinks: list[str] = []
 
-    def check_op(self, node: Tensor) -> None:
+    def check_op(self, node: Any) -> None:
         """Apply the node's op to fresh leaves that hold its recorded inputs, and check that."""
-        op, args, leaves = node.op, list(node._args), {}
-        assert op is not None
-        for position, given in enumerate(node._inputs):
-            if isinstance(given, Tensor) and given.requires_grad:
-                leaf = Tensor(args[position].astype(np.float64), requires_grad=True)
-                args[position] = leaves[f"input {position}"] = leaf
-        function, n_kinks = partial(op, *args, **node._options), len(self.kinks)
+        op, args, leaves = node.op, list(node.args), {}
+        for position in node.parents:
+            leaf = Tensor(args[position].astype(np.float64), requires_grad=True)
+            args[position] = leaves[f"input {position}"] = leaf
+        function = partial(op, *args, **node.options)
+
+        def has_kink(side: int) -> bool:
+            with holding(self.nudged(leaves.values(), side) if side else {}):
+                return self.check(function, leaves, op.name)
+
         try:
-            self.check(function, leaves, op.name)
-            # A wrong rule could hide behind a kink, on either side.
-            for side in (1, -1) if len(self.kinks) > n_kinks else ():
-                with _holding(self.nudged(leaves.values(), side)):
-                    self.check(function, leaves, op.name)
+            # A wrong rule could hide behind a kink, on either side. Kinks on both are a staircase.
+            if has_kink(0) and has_kink(1) & has_kink(-1):
+                raise GradcheckError(_UNMEASURED.format(f"gradient in {op.name}"))
         except (ValueError, TypeError, IndexError, AttributeError) as error:
             raise GradcheckError(f"the rule of {op.name} fails: {error}") from error
 
     def nudged(self, leaves: Iterable[Tensor], side: int = 1) -> dict[Tensor, Array]:
-        return {x: x._value + side * 1e-3 * self.rng.uniform(0.1, 1, x.shape) for x in leaves}
+        return {x: x.value + side * 1e-3 * self.rng.uniform(0.1, 1, x.shape) for x in leaves}
 
     def check(
         self, function: Function, leaves: dict[str, Tensor], name: str, hint: str = ""
-    ) -> None:
-        """Raise at a wrong derivative of `function`, and note its kinks."""
-        checks = [("gradient", function, leaves)]
+    ) -> bool:
+        """Raise at a wrong derivative of `function`. Note its kinks, and say if it has any."""
+        checks, has_kink = [("gradient", function, leaves)], False
         if self.order == 2:
             g = Tensor(self._weights(function()), requires_grad=True)
             gradient = partial(_gradient, function, g, list(leaves.values()))
@@ -165,8 +162,12 @@ class _Checker:
                         f"wrong {kind} in {place}: backpropagation gives {found.claimed:.8g}, "
                         f"but finite differences give {found.measured:.8g}{basis}.{hint}"
                     )
+                if found.verdict == "unmeasured":
+                    raise GradcheckError(_UNMEASURED.format(f"{kind} in {place}"))
+                has_kink = True
                 if not hint and place not in self.kinks[-2 * len(variables) :]:
                     self.kinks.append(place)
+        return has_kink
 
     def _weights(self, output: Tensor) -> Array:
         """A random gradient for the output. All ones would hide a wrong softmax, say."""
@@ -177,15 +178,14 @@ class _Checker:
         """For each leaf that has a wrong element or a kink, the worst of them."""
         output = function()
         weights = self._weights(output).astype(output.dtype)
-        claims = backpropagate(output, weights), backpropagate(output, -weights)
-        nodes = ancestry(output)
-        results = [node._value for node in nodes if node.op not in (None, identity)]
+        claims = [gradients_of(output, g, list(leaves.values())) for g in (weights, -weights)]
+        results = [node.out for node in _steps_to(output)]
         largest = max((np.abs(v[np.isfinite(v)]).max(initial=0) for v in results), default=0)
-        noise = {"eps": max(float(np.finfo(node.dtype).eps) for node in nodes)}
+        noise = {"eps": max(float(np.finfo(v.dtype).eps) for v in [output, *results])}
         noise["floor"] = _NEGLIGIBLE * min(float(largest), 1)
-        for label, leaf in leaves.items():
-            up, down = (np.ravel(found.get(leaf, np.zeros(leaf.shape))) for found in claims)
-            usable = np.isfinite(leaf._value).ravel()
+        for (label, leaf), *both_signs in zip(leaves.items(), *claims):
+            up, down = map(np.ravel, both_signs)
+            usable = np.isfinite(leaf.value).ravel()
             if np.isnan(output).any():  # the check of the whole will show whether that matters
                 usable &= np.isfinite(up)
             # A rule must be linear in g. If it isn't, one sign of g may still come out right.
@@ -205,7 +205,7 @@ class _Checker:
         group: Array,
     ) -> _Finding:
         """Move some elements of `leaf` together, and judge the slope that `claim` predicts."""
-        x, direction, counted = leaf._value, np.zeros(leaf.size), np.flatnonzero(weights)
+        x, direction, counted = leaf.value, np.zeros(leaf.size), np.flatnonzero(weights)
         sizes = 2.0 ** np.maximum(np.frexp(x.ravel()[group])[1] - 1, 0)
         mix = (
             self.rng.choice([-1.5, -1.25, -1, 1, 1.125, 1.75], len(group)) if len(group) > 1 else 1
@@ -213,13 +213,14 @@ class _Checker:
         direction[group] = sizes * mix
 
         def moved(t: float) -> Array:
-            with _holding({leaf: x + t * direction.reshape(x.shape)}):
-                return function()._value.ravel()[counted].astype(np.float64)
+            with holding({leaf: x + t * direction.reshape(x.shape)}):
+                return function().value.ravel()[counted].astype(np.float64)
 
-        centre, weights = output._value.ravel()[counted], weights.ravel()[counted]
+        centre, weights = output.value.ravel()[counted], weights.ravel()[counted]
         slope_at = partial(measure, moved, centre, weights, **noise)
+        scale = float(np.abs(claim[np.isfinite(claim)]).max(initial=0) * np.linalg.norm(direction))
         claimed = float(claim[group] @ direction[group])
-        verdict, measured = judge(claimed, slope_at, self.rtol)
+        verdict, measured = judge(claimed, slope_at, self.rtol, scale, noise["floor"])
         element = tuple(map(int, np.unravel_index(group[0], x.shape)))
         # If just one output moves, take its weight out, so that the slopes can be checked by hand.
         moving = weights[moved(1e-4) != centre] if verdict == "wrong" else []
@@ -231,7 +232,7 @@ def _worst(probe: Callable[[Array], _Finding], elements: Array) -> _Finding | No
     """Try the elements in groups, and then look inside the groups that aren't right."""
     groups = [elements[start::_GROUPS] for start in range(min(_GROUPS, len(elements)))]
     verdicts = [probe(group).verdict for group in groups]
-    for verdict, few in ("wrong", _SEARCHED), ("kink", 1):
+    for verdict, few in ("wrong", _SEARCHED), ("unmeasured", 1), ("kink", 1):
         if verdict not in verdicts:
             continue
         suspects = np.concatenate([g for g, v in zip(groups, verdicts) if v == verdict])
@@ -241,13 +242,20 @@ def _worst(probe: Callable[[Array], _Finding], elements: Array) -> _Finding | No
         findings = [probe(element) for element in suspects[:, None]]
         if wrong := [found for found in findings if found.verdict == "wrong"]:
             return max(wrong, key=lambda w: np.nan_to_num(abs(w.claimed - w.measured), nan=np.inf))
-        if verdict == "kink":
-            return findings[0]._replace(verdict="kink")
+        if verdict != "wrong":
+            return findings[0]._replace(verdict=verdict)
+        if unmeasured := [found for found in findings if found.verdict == "unmeasured"]:
+            return unmeasured[0]
     return None
 
 
 def _gradient(function: Function, g: Tensor, leaves: Sequence[Tensor]) -> Tensor:
     """The gradients of `function`, as one tensor that can be differentiated again."""
     output = function()
-    found = backpropagate(output, g.astype(output.dtype), recall=as_tensors)
-    return as_tensor(np.concatenate([found.get(x, np.zeros(x.shape)) for x in leaves], axis=None))
+    gradients = gradients_of(output, g.astype(output.dtype), leaves, on_tensors)
+    return as_tensor(np.concatenate(gradients, axis=None))
+
+
+def _steps_to(output: Tensor) -> list[Node]:
+    nodes = ancestry(output.node) if output.node else []
+    return [node for node in nodes if node.op not in (None, identity)]

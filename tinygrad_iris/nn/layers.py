@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from ..engine.arrays import FLOATS, as_array
-from ..engine.ops.activations import relu, sigmoid, softmax
+from ..engine.ops.activations import dropout_op, relu, sigmoid, softmax
 from ..engine.ops.elementwise import in_dtype_of
 from ..engine.ops.products import linear
-from ..engine.random import generator
-from ..engine.tensor import Tensor, as_tensor, constant
+from ..engine.random import generator, uniform_like
+from ..engine.tensor import Tensor, as_tensor, wrap
 from .module import Module
 
 
@@ -86,8 +86,8 @@ class Linear(Module):
 
     def forward(self, x: ArrayLike) -> Tensor:
         if not isinstance(x, Tensor):
-            x = constant(as_array(x).astype(self.weight.dtype, copy=False))
-        shape = x._value.shape
+            x = wrap(as_array(x).astype(self.weight.dtype, copy=False))
+        shape = x.shape
         if not shape or shape[-1] != self.in_features:
             raise ValueError(
                 f"a Linear layer with weight {self.weight.shape} can't take an input of shape "
@@ -111,7 +111,7 @@ class Standardize(Module):
     def __init__(self, x: ArrayLike | None = None, *, n_features: int | None = None) -> None:
         if (x is None) == (n_features is None):
             raise TypeError("Standardize takes either the training rows or n_features=")
-        rows = np.zeros((1, n_features)) if n_features else np.asarray(x, np.float64)
+        rows = np.zeros((1, n_features)) if n_features else as_array(x).astype(np.float64)
         if rows.ndim != 2 or not rows.size:
             raise ValueError(f"Standardize needs shape (rows, features), not {rows.shape}")
         if not np.isfinite(rows).all():
@@ -187,5 +187,5 @@ class Dropout(_KeepsShape):
         x = as_tensor(x)
         if not self.training or self.p == 0:
             return x
-        kept = np.asarray(generator().random(x.shape) >= self.p)
-        return x * constant(kept * x.dtype.type(1 / (1 - self.p)))
+        kept = uniform_like(x.value) >= self.p
+        return dropout_op(x, kept * x.dtype.type(1 / (1 - self.p)))

@@ -5,8 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import Array
+from ..engine.op import Array
 from ..engine.tensor import Tensor
+from ..engine.tensor import is_weight as is_weight
 
 
 class Owner:
@@ -56,11 +57,6 @@ def swapped(value: Any, new: Mapping[int, Array], seen: set[int]) -> Any:
 
 def is_parameter(member: object) -> bool:
     return isinstance(member, Tensor) and member.requires_grad and member.op is None
-
-
-def is_weight(member: object) -> bool:
-    """A parameter, or one that has been frozen."""
-    return is_parameter(member) or hasattr(member, "_frozen")
 
 
 def is_buffer(member: object) -> bool:

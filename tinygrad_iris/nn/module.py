@@ -7,8 +7,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.arrays import Array, as_array
-from ..engine.node import value_of
+from ..engine.arrays import as_array
+from ..engine.dispatch import value_of
+from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .members import Owner, is_buffer, is_parameter, is_scratch, is_weight, members, swapped
 

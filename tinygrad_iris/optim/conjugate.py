@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..engine.arrays import Array
 from ..engine.backward import backpropagate
 from ..engine.mode import using
-from ..engine.tensor import Tensor
+from ..engine.op import Array
+from ..engine.tensor import Tensor, start_of_pass
 from .flat import FlatParameters, checked_parameters
 
 # Wolfe's conditions for a step: the loss falls by this share of what the first slope promised,
@@ -52,7 +52,9 @@ def conjugate_gradient(
     >>> result.converged, w.data.round(6)
     (True, array([1., 2.]))
     """
-    flat = FlatParameters(checked_parameters(params))
+    flat = FlatParameters([p for p in checked_parameters(params) if p.requires_grad])
+    if not flat.params:
+        raise ValueError("all the parameters are frozen. Thaw some with requires_grad_(True).")
     dtypes = {p.dtype for p in flat.params}
     if len(dtypes) > 1:
         raise ValueError("the parameters mix float32 and float64. Give them all one dtype.")
@@ -100,10 +102,11 @@ def _measure(loss_fn: Callable[[], Tensor], flat: FlatParameters, w: Array) -> _
     with using(recording=True), np.errstate(all="ignore"):
         flat.write(w.astype(flat.params[0].dtype))
         loss = loss_fn()
-        found = backpropagate(loss, loss._seed(None)) if isinstance(loss, Tensor) else {}
-    if not any(p in found for p in flat.params):
+        steps = backpropagate(*start_of_pass(loss, None)) if isinstance(loss, Tensor) else ()
+        found = {node: g for node, g in steps if node.keeper}
+    if not any(p.node in found for p in flat.params):
         raise ValueError("loss_fn must compute a Tensor from the parameters each time it is called")
-    gradients = [found[p] if p in found else np.zeros(p.shape) for p in flat.params]
+    gradients = [found[p.node] if p.node in found else np.zeros(p.shape) for p in flat.params]
     return _Point(w, loss.item(), np.concatenate(gradients, axis=None, dtype=np.float64))
 
 

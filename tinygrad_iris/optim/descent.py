@@ -1,11 +1,10 @@
 """SGD, Adam and AdamW. Each is one update rule, and gives PyTorch's numbers."""
 
-import math
 from collections.abc import Iterable
 
 import numpy as np
 
-from ..engine.arrays import Array
+from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .optimizer import Optimizer, in_range
 
@@ -83,7 +82,7 @@ class Adam(Optimizer):
         v += (1 - beta2) * g * g
         # Both start at 0, so early on they are too small. As in the paper's section 2, the
         # correction goes into the step size, which spares two passes over the arrays.
-        m_bias, v_bias = 1 - beta1**t, math.sqrt(1 - beta2**t)
+        m_bias, v_bias = 1 - beta1**t, (1 - beta2**t) ** 0.5
         step_size = self.lr * v_bias / m_bias
         return w - step_size * m / (np.sqrt(v) + self.eps * v_bias)
 

@@ -9,8 +9,8 @@ from itertools import accumulate, pairwise
 
 import numpy as np
 
-from ..engine.arrays import Array
-from ..engine.tensor import Tensor
+from ..engine.op import Array
+from ..engine.tensor import Tensor, assign, is_weight
 
 # A long vector is updated in blocks, so that the temporary arrays stay small and in the cache.
 _BLOCK = 32_768
@@ -28,7 +28,7 @@ def checked_parameters(params: Iterable[Tensor]) -> list[Tensor]:
                 f"parameter {position} is a {type(p).__name__}, not a Tensor. "
                 "Pass model.parameters(), or a list of tensors."
             )
-        if p.op or not p.requires_grad:
+        if not is_weight(p):
             origin = f"the result of {p.op.name}" if p.op else "a constant"
             raise ValueError(
                 f"parameter {position} is {origin}, but only a leaf with requires_grad gets a "
@@ -50,15 +50,15 @@ class FlatParameters:
 
     def read(self) -> Array:
         for p, view in zip(self.params, self._views):
-            if p._value is not view:
-                return np.concatenate([p._value for p in self.params], axis=None)
+            if p.value is not view:
+                return np.concatenate([p.value for p in self.params], axis=None)
         return self._vector  # nobody has touched them since `write`
 
     def write(self, vector: Array) -> None:
         self._vector, self._views = vector, []
         for p, at, shape in zip(self.params, self.slices, self._shapes):
             view = vector[at] if len(shape) == 1 else vector[at].reshape(shape)
-            p._replace(view)
+            assign(p, view)
             self._views.append(view)
 
 
@@ -71,17 +71,20 @@ class Group(FlatParameters):
         self.moments = np.concatenate(moments, axis=1, dtype=self.dtype)
         self._rows = tuple(self.moments)
 
-    def step(self, update: Callable[..., Array]) -> None:
-        w, g = self.read(), np.concatenate([p._grad.ravel() for p in self.params])
+    def blocks(self) -> list[slice]:
+        """Parts of the vector for a rule that treats each element on its own."""
+        return [slice(start, start + _BLOCK) for start in range(0, self.size, _BLOCK)]
+
+    def step(self, update: Callable[..., Array], parts: Iterable[slice]) -> None:
+        w, g = self.read(), np.concatenate([p.grad for p in self.params], axis=None)
+        for part in parts:  # each part of g is free for the new weights once it has been used
+            g[part] = update(w[part], g[part], self.t + 1, *[row[part] for row in self._rows])
+        self.write(g)
         self.t += 1
-        if self.size <= _BLOCK:
-            updated = update(w, g, self.t, *self._rows).astype(self.dtype, copy=False)
-        else:
-            updated = g  # each block of it is free once it has been used
-            for start in range(0, self.size, _BLOCK):
-                block = slice(start, start + _BLOCK)
-                updated[block] = update(w[block], g[block], self.t, *self.moments[:, block])
-        self.write(updated)
-        if self.t % _FLUSH_EVERY == 0:
-            # A dead unit's moments decay into denormal numbers, which are slow to compute with.
-            self.moments[np.abs(self.moments) < np.finfo(self.dtype).tiny * 2**20] = 0
+        flush(self.moments, self.t)
+
+
+def flush(moments: Array, t: int) -> None:
+    """A dead unit's moments decay into denormal numbers, which are slow to compute with."""
+    if t % _FLUSH_EVERY == 0:
+        moments[np.abs(moments) < np.finfo(moments.dtype).tiny * 2**20] = 0

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import Array
+from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .flat import Group, checked_parameters
 
@@ -30,35 +30,44 @@ class Optimizer:
 
     def __init__(self, params: Iterable[Tensor], lr: float) -> None:
         self.params, self.lr = checked_parameters(params), in_range("lr", lr)
+        self._active = [True] * len(self.params)
         self._regroup([0] * len(self.params), self._zero_moments())
 
     def update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
         """Return the new weights at step `t` (1, 2, ...), and update the moments in place.
 
-        The arrays are vectors, and each element must be treated on its own.
+        It is called for each parameter, whose weights, gradient and moments come as vectors.
         """
         raise NotImplementedError(f"{type(self).__name__} needs an update() method")
 
     def zero_grad(self) -> None:
         """Forget the gradients, so that the next `backward()` starts afresh."""
         for p in self.params:
-            p._grad = None
+            p.grad = None
 
     def step(self) -> None:
-        """Update each parameter that has a gradient. The others keep their values and moments."""
-        if self._idle != [p._grad is None for p in self.params]:
-            self._regroup(*self._history())
+        """Update each parameter that has a gradient and isn't frozen. The others stay put."""
         is_ours = self.update.__module__ == "tinygrad_iris.optim.descent"
-        for group in self._groups:
-            if group.params[0]._grad is not None:
-                group.step(self.update if is_ours else self._guarded_update)
+        for group in groups_of(self, [p.requires_grad and p.grad is not None for p in self.params]):
+            if is_ours:
+                group.step(self.update, group.blocks())
+            else:
+                group.step(self._guarded_update, group.slices)
 
     def _guarded_update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
         """A user's rule works on a copy, since a recorded graph may still hold the weights."""
-        updated = np.array(self.update(w.copy(), g, t, *moments))
-        if t == 1 and vars(type(self)).get("n_moments") and g.any() and not np.any(moments):
+        has_gradient = g.any()
+        updated = self.update(w.copy(), g, t, *moments)
+        if updated is None or np.shape(updated) != w.shape:
+            got = "nothing" if updated is None else f"shape {np.shape(updated)}"
+            raise TypeError(
+                f"{type(self).__name__}.update() must return the new weights, of shape {w.shape}, "
+                f"but returned {got}. End it with a line like `return w - self.lr * g`."
+            )
+        declares_moments = any("n_moments" in vars(kind) for kind in _users_classes(self))
+        if t == 1 and declares_moments and has_gradient and not all(map(np.any, moments)):
             warnings.warn(
-                "update() left its moments at 0. Change them in place: `v *= 0.9` or "
+                "update() left a moment at 0. Change each one in place: `v *= 0.9` or "
                 "`v[:] = 0.9 * v + g`, and not `v = 0.9 * v + g`.",
                 stacklevel=4,
             )
@@ -106,16 +115,28 @@ class Optimizer:
 
     def _regroup(self, steps: list[int], moments: list[Array]) -> None:
         """Join the parameters that one call of `update` can serve. As a rule, that is all."""
-        self._idle = [p._grad is None for p in self.params]
         members = defaultdict(list)
         for i, p in enumerate(self.params):
-            members[steps[i], p.dtype, self._idle[i]].append(i)
+            members[steps[i], p.dtype, self._active[i]].append(i)
         self._groups = [
             Group([self.params[i] for i in group], t, [moments[i] for i in group])
             for (t, _, _), group in members.items()
         ]
+        self._active_groups = [g for g, (*_, active) in zip(self._groups, members) if active]
 
     def __setstate__(self, attributes: dict[str, Any]) -> None:
         """Copying or pickling turns views into separate arrays, so the groups are built again."""
-        vars(self).update(attributes)
+        vars(self).update(attributes, _active=[True] * len(attributes["params"]))
         self._regroup(*self._history())
+
+
+def groups_of(optimizer: Optimizer, active: list[bool]) -> list[Group]:
+    """The parameters that are marked as `active`, in as few vectors as can be."""
+    if active != optimizer._active:
+        optimizer._active = active
+        optimizer._regroup(*optimizer._history())
+    return optimizer._active_groups
+
+
+def _users_classes(optimizer: Optimizer) -> list[type]:
+    return [kind for kind in type(optimizer).__mro__ if not kind.__module__.startswith(__package__)]

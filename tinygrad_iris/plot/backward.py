@@ -10,33 +10,27 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
-from ..engine.arrays import Array
-from ..engine.backward import Step
-from ..engine.patches import assembled
+from ..engine.node import Node
+from ..engine.op import Array
 from ..engine.tensor import Tensor
-from ..introspect.describe import brief, node_names, watch_backward
+from ..introspect.describe import brief, node_names, watched_pass
 from .layout import FONT_SIZE, Box, lay_out
 from .style import as_typed
 
 _TITLE_HEIGHT, _MARGIN, _LEAST_WIDTH = 44, 20, 380  # in points
 _MOST_INCHES = 60
-_LEAF, _RESULT, _CONSTANT, _INK = "#FBE3B0", "#CFE6F5", "#EEEEEE", "#555555"
+_LEAF, _RESULT, _CONSTANT, _INK = "#FBE3B0", "#CFE6F5", "#EEEEEE", "#777777"
 
 
 def graph(
     loss: Tensor, seed: ArrayLike | None = None, max_nodes: int = 60, ax: Axes | None = None
 ) -> Axes:
     """The graph behind `loss`, up to `max_nodes` boxes from it. No `.grad` changes."""
-    gradients: dict[Tensor, Array] = {}
-
-    def keep(step: Step) -> None:
-        gradients[step.node._inputs[step.position]] = step.total
-
-    gradients[loss] = watch_backward(loss, seed, keep)
+    gradients = dict(watched_pass(loss, seed))
     sources, is_cut = _collect(loss, max_nodes)
     names = node_names(loss)
     fills = {box: _label(box, *source, names, gradients) for box, source in sources.items()}
-    results = sorted((box for box in fills if box.is_main), key=lambda box: -sources[box][0]._born)
+    results = sorted((box for box in fills if box.is_main), key=lambda box: -sources[box][0].born)
     boxes = lay_out([*results, *(box for box in fills if not box.is_main)])
 
     title = "Values flow down the arrows, and gradients flow back up.\n"
@@ -47,37 +41,40 @@ def graph(
     return _draw(ax, boxes, fills, title)
 
 
-def _collect(loss: Tensor, max_nodes: int) -> tuple[dict[Box, tuple[Any, Array]], bool]:
-    """The boxes nearest to the loss, with the input and value of each; and if there were more."""
-    box_of = {loss: Box()}
-    sources = {box_of[loss]: (loss, loss._out if loss.op else loss._value)}
-    tensors = [loss]
-    for tensor in tensors:  # the list grows as it is walked, which makes this breadth-first
-        for given, value in zip(tensor._inputs, tensor._args):
-            box = box_of.get(given) if isinstance(given, Tensor) else None
+def _collect(loss: Any, max_nodes: int) -> tuple[dict[Box, tuple[Any, Array]], bool]:
+    """The boxes nearest to the loss, each with its node or constant and its value; and whether
+    there were more."""
+    box_of = {loss.node: Box()}
+    sources = {box_of[loss.node]: (loss.node, loss.node.out if loss.op else loss.value)}
+    nodes = [loss.node]
+    for node in nodes:  # the list grows as it is walked, which makes this breadth-first
+        for position, (given, value) in enumerate(zip(node.inputs, node.args)):
+            source = node.parents.get(position, given)
+            box = box_of.get(source) if isinstance(source, Node | Tensor) else None
             if box is None:
                 if len(sources) >= max_nodes:
                     return sources, True
-                sources[box := Box()] = given, value
-                if isinstance(given, Tensor):
-                    box_of[given] = box
-                    tensors.append(given)
-            if box_of[tensor] not in box.users:
-                box.users.append(box_of[tensor])
+                sources[box := Box()] = source, value
+                if isinstance(source, Node | Tensor):
+                    box_of[source] = box
+                if isinstance(source, Node):
+                    nodes.append(source)
+            if box_of[node] not in box.users:
+                box.users.append(box_of[node])
     return sources, False
 
 
 def _label(
-    box: Box, given: Any, value: Array, names: Mapping[Tensor, str], gradients: Mapping[Tensor, Any]
+    box: Box, source: Any, value: Array, names: Mapping[Node, str], gradients: Mapping[Node, Any]
 ) -> str:
     """Write the box's text, and return its colour."""
     lines, fill = [f"value {brief(value)}"], _CONSTANT
-    if isinstance(given, Tensor) and given in gradients:
-        name = f"{names[given]} = {given.op.name}" if given.op else names[given]
-        lines.append(f"grad  {brief(assembled(gradients[given]))}")
-        box.is_main, fill = (True, _RESULT) if given.op else (False, _LEAF)
+    if isinstance(source, Node):
+        name = f"{names[source]} = {source.op.name}" if source.op else names[source]
+        lines.append(f"grad  {brief(gradients[source])}")
+        box.is_main, fill = (True, _RESULT) if source.op else (False, _LEAF)
     else:
-        name = (given.name if isinstance(given, Tensor) else None) or "constant"
+        name = (source.name if isinstance(source, Tensor) else None) or "constant"
     box.text = "\n".join([f"{name}  {np.shape(value)}" if np.ndim(value) else name, *lines])
     return fill
 
@@ -95,13 +92,17 @@ def _draw(ax: Axes | None, boxes: list[Box], fills: Mapping[Box, str], title: st
     ax.set_axis_off()
     ax.text(middle, height - _TITLE_HEIGHT / 2, title, ha="center", va="center", fontsize=size)
 
-    font = {"fontsize": size, "ha": "center", "va": "center", "ma": "left"}
+    font: dict[str, Any] = {"fontsize": size, "ha": "center", "va": "center", "ma": "left"}
     font |= as_typed("DejaVu Sans Mono")
     for box, fill in fills.items():
         frame = {"boxstyle": "round,pad=0.45", "facecolor": fill, "edgecolor": _INK}
-        ax.text(box.x, box.top - box.height / 2, box.text, bbox=frame, **font)
+        ax.text(box.x, box.top - box.height / 2, box.text, bbox=frame, color="black", **font)
     for box in boxes:
         for user in box.users:
-            style = {"arrowstyle": "-|>" if user.text else "-", "mutation_scale": size, "ec": _INK}
-            ax.add_artist(FancyArrowPatch(path=Path(box.arrow_to(user)), fc=_INK, **style))
+            style = {
+                "arrowstyle": "-|>" if user.text else "-",
+                "mutation_scale": size,
+                "color": _INK,
+            }
+            ax.add_artist(FancyArrowPatch(path=Path(box.arrow_to(user)), **style))
     return ax

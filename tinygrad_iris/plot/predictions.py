@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from ..data.dataset import Dataset
-from ..engine.arrays import Array
+from ..engine.op import Array
 from ..nn.module import Module
 from ..training.evaluation import predict_proba
 from .style import (

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import Array
+from ..engine.op import Array
 from ..engine.random import generator
 from ..nn.layers import Linear
 from ..nn.module import Module

@@ -8,12 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.arrays import Array, as_array
+from ..engine.arrays import as_array
+from ..engine.dispatch import value_of
 from ..engine.mode import no_grad
-from ..engine.node import value_of
-from ..engine.ops.activations import logits_of, made_by, sigmoid, sigmoid_op, softmax, softmax_op
-from ..engine.tensor import Tensor, as_tensor, constant
-from ..nn.losses import binary_cross_entropy, cross_entropy, target_rows
+from ..engine.op import Array
+from ..engine.ops.activations import sigmoid, softmax
+from ..engine.tensor import Tensor, as_tensor, wrap
+from ..nn.losses import binary_cross_entropy, cross_entropy, ending_of, target_rows
 from ..nn.module import Module
 from .inputs import as_batch, examples, features, is_single_row
 
@@ -32,11 +33,11 @@ def predict_proba(model: Module, x: ArrayLike) -> Array:
     with in_mode(model.named_modules().values(), training=False):
         scores = outputs(model, rows[None] if single else rows)
     if scores.ndim > 1 and scores.shape[-1] > 1:
-        are_probabilities = made_by(softmax_op, scores) or made_by(sigmoid_op, scores)
+        are_probabilities = made_by("softmax", scores) or made_by("sigmoid", scores)
         _warn_of_hidden_softmax(scores)
-        probabilities = (scores if are_probabilities else softmax(scores))._value
-    elif made_by(sigmoid_op, scores):
-        probabilities = np.column_stack([1 - scores._value, scores._value])
+        probabilities = (scores if are_probabilities else softmax(scores)).value
+    elif made_by("sigmoid", scores):
+        probabilities = np.column_stack([1 - scores.value, scores.value])
     else:
         raise ValueError(
             "this model has a single output, so no classes to choose from. For a regression, "
@@ -62,8 +63,8 @@ def accuracy(scores: ArrayLike, labels: ArrayLike) -> float:
     """
     predicted, truth = as_array(value_of(scores)), as_array(value_of(labels))
     if predicted.ndim > 1 and predicted.shape[-1] > 1:
-        predicted, truth = predicted.argmax(-1), target_rows(truth, constant(predicted)).argmax(-1)
-    elif isinstance(scores, Tensor) and made_by(sigmoid_op, scores):
+        predicted, truth = predicted.argmax(-1), target_rows(truth, wrap(predicted)).argmax(-1)
+    elif isinstance(scores, Tensor) and made_by("sigmoid", scores):
         predicted = predicted > 0.5
     if truth.ndim == 2 and truth.shape[1] > 1 and _is_one_hot(truth):
         truth = truth.argmax(axis=1)
@@ -92,11 +93,11 @@ def measure(model: Module, x: Array, y: Array, loss: Loss) -> dict[str, float]:
         _warn_of_hidden_softmax(scores)
     with no_grad():
         metrics = {"loss": float(loss_of(scores, y, loss))}
-    is_sigmoid, has_columns = made_by(sigmoid_op, scores), scores.ndim > 1 and scores.shape[-1] > 1
+    is_sigmoid, has_columns = made_by("sigmoid", scores), scores.ndim > 1 and scores.shape[-1] > 1
     if loss is binary_cross_entropy or (
         is_sigmoid and not has_columns and np.isin(y, (0, 1)).all()
     ):
-        yes = scores._value > (0.5 if is_sigmoid else 0)
+        yes = scores.value > (0.5 if is_sigmoid else 0)
         metrics["accuracy"] = accuracy(yes.ravel(), y.ravel() > 0.5)
     elif has_columns and (loss is cross_entropy or _are_classes(y, scores)):
         metrics["accuracy"] = accuracy(scores, y)
@@ -108,17 +109,17 @@ def check_labels(model: Module, x: Array, y: Array, loss: Loss) -> None:
     if loss in (cross_entropy, binary_cross_entropy):
         with in_mode(model.named_modules().values(), training=False), np.errstate(all="ignore"):
             scores = outputs(model, x[:1])
-        loss_of(constant(np.zeros((len(x), *scores.shape[1:]))), y, loss)
+        loss_of(wrap(np.zeros((len(x), *scores.shape[1:]))), y, loss)
 
 
 def loss_of(scores: Tensor, y: Array, loss: Loss) -> Tensor:
     """`loss(scores, y)`, with a last softmax or sigmoid counted once and `y` shaped to fit."""
     if loss is cross_entropy:
-        return cross_entropy(scores, y, from_logits=not made_by(softmax_op, scores))
+        return cross_entropy(scores, y, from_logits=not made_by("softmax", scores))
     if y.size == len(y) == scores.size:  # one target per row: a column and a vector mean the same
         y = y.reshape(scores.shape)
     if loss is binary_cross_entropy:
-        return as_tensor(binary_cross_entropy(scores, y, not made_by(sigmoid_op, scores)))
+        return as_tensor(binary_cross_entropy(scores, y, not made_by("sigmoid", scores)))
     return loss(scores, y)
 
 
@@ -129,10 +130,12 @@ def outputs(model: Module, x: Array) -> Tensor:
         blocks = [as_tensor(model(as_batch(x[start : start + _ROWS_AT_ONCE]))) for start in starts]
     if len(blocks) == 1:
         return blocks[0]
-    for op, activation in (softmax_op, softmax), (sigmoid_op, sigmoid):
+    for op, activation in ("softmax", softmax), ("sigmoid", sigmoid):
         if made_by(op, blocks[0]):  # join the logits, so that the whole still remembers them
-            return activation(np.concatenate([value_of(logits_of(op, block)) for block in blocks]))
-    return constant(np.concatenate([block._value for block in blocks]))
+            return activation(
+                np.concatenate([value_of(ending_of(block).logits) for block in blocks])
+            )
+    return wrap(np.concatenate([block.value for block in blocks]))
 
 
 @contextmanager
@@ -150,8 +153,8 @@ def in_mode(modules: Iterable[Module], training: bool) -> Iterator[None]:
 
 def _warn_of_hidden_softmax(scores: Tensor) -> None:
     """Only the values can give a hand-written softmax away, and logits might match by chance."""
-    rows = scores._value[:16]
-    if scores._logits is None and rows.min() > 0 and np.allclose(rows.sum(axis=-1), 1, 0, 1e-6):
+    rows = scores.value[:16]
+    if ending_of(scores) is None and rows.min() > 0 and np.allclose(rows.sum(axis=-1), 1, 0, 1e-6):
         warnings.warn(
             "this model's outputs look like probabilities, but are taken for logits. If it ends "
             "in a softmax of your own, leave that out or use tg.softmax.",
@@ -169,3 +172,8 @@ def _are_classes(y: Array, scores: Tensor) -> bool:
     return y.size * scores.shape[-1] == scores.size and bool(
         np.isin(y, range(scores.shape[-1])).all()
     )
+
+
+def made_by(activation: str, scores: Tensor) -> bool:
+    source = ending_of(scores)
+    return source is not None and source.activation == activation

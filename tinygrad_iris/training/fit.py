@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..data.dataset import Dataset, batches
-from ..engine.arrays import Array
 from ..engine.mode import using
+from ..engine.op import Array
 from ..engine.random import generator
 from ..nn.losses import cross_entropy
 from ..nn.module import Module

@@ -4,15 +4,17 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import Array
-from ..engine.node import value_of
-from ..engine.tensor import Tensor, constant
+from ..engine.arrays import refuse_lookalikes
+from ..engine.dispatch import value_of
+from ..engine.op import Array
+from ..engine.tensor import Tensor, wrap
 from ..nn.module import Module
 
 
 def numbers(values: Any, name: str) -> Array:
     """`values` as an array of finite numbers, or an error that names the row at fault."""
     try:
+        refuse_lookalikes(values)
         array = np.asarray(value_of(values))
         if array.dtype.kind == "O":  # as from a data frame whose columns differ in type
             array = array.astype(np.float64)
@@ -53,7 +55,7 @@ def examples(model: Module, x: Any, y: Any, role: str = "") -> tuple[Array, Arra
 
 def as_batch(x: Array) -> Any:
     """Rows as a model takes them: floats as a Tensor, and indices as they are."""
-    return constant(x) if x.dtype.kind == "f" else x
+    return wrap(x) if x.dtype.kind == "f" else x
 
 
 def is_single_row(model: Module, x: Array) -> bool:

@@ -1,5 +1,16 @@
-"""The library's ops, each with its value and its derivative side by side."""
+"""The library's ops, each with its value and its derivative side by side. Start at elementwise."""
 
-from . import activations, elementwise, products, reductions, shapes
+from . import (
+    activations,
+    einsum,
+    elementwise,
+    indexing,
+    linalg,
+    moves,
+    products,
+    reductions,
+    shapes,
+)
 
-__all__ = ["activations", "elementwise", "products", "reductions", "shapes"]
+__all__ = ["activations", "einsum", "elementwise", "indexing", "linalg", "moves"]
+__all__ += ["products", "reductions", "shapes"]

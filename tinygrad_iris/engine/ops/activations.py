@@ -1,28 +1,16 @@
-"""The activations that NumPy lacks, in forms that can't overflow.
-
-A probability can round to 0 or 1 where its logit is still exact. So softmax and sigmoid leave a
-note of their logits on their output, and the losses go back to those.
-"""
-
-from typing import NamedTuple
+"""The functions that NumPy lacks, in forms that can't overflow."""
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..arrays import Array
 from ..dispatch import implements
-from ..op import Op, as_recorded, primitive
-from ..shortcuts import max_along, only_where_positive, positive_part, sum_over
-from ..tensor import Tensor, as_tensor, constant
+from ..op import Array, Op
+from ..tensor import Tensor, as_tensor
+from .probabilities import remembering_logits
+from .reductions import Axis, aligned
 
-
-def _sum(x: Array, axis: int) -> Array:
-    return sum_over(x, axis, keepdims=True)
-
-
-def _shifted(x: Array, axis: int) -> Array:
-    """Softmax ignores a shift, and with the largest logit at 0, exp can't overflow."""
-    return x - max_along(x, axis)
+relu_op = Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: np.where(x > 0, g, 0))
+dropout_op = Op("dropout", np.multiply, lambda g, out, x, mask: g * mask)
 
 
 def _sigmoid(x: Array) -> Array:
@@ -31,62 +19,48 @@ def _sigmoid(x: Array) -> Array:
     return np.maximum(e, x > 0) / (1 + e)
 
 
-def _softmax(x: Array, axis: int) -> Array:
+sigmoid_op = Op("sigmoid", _sigmoid, lambda g, out, x: g * out * (1 - out))
+
+
+def _sum(x: Array, axis: Axis) -> Array:
+    return x.sum(axis=axis, keepdims=True)
+
+
+def _shifted(x: Array, axis: Axis) -> Array:
+    """Softmax ignores a shift, and with the largest logit at 0, exp can't overflow."""
+    return x - x.max(axis=axis, keepdims=True)
+
+
+def _softmax(x: Array, axis: Axis) -> Array:
     exps = np.exp(_shifted(x, axis))
     return exps / _sum(exps, axis)
 
 
-def _log_softmax(x: Array, axis: int) -> Array:
+def _log_softmax(x: Array, axis: Axis) -> Array:
     shifted = _shifted(x, axis)
     return shifted - np.log(_sum(np.exp(shifted), axis))
 
 
-def _relu_rule(g: Array, out: Array, x: Array) -> Array:
-    """g where x > 0, else 0"""
-    return only_where_positive(out, g)
-
-
-relu_op = primitive("relu", _relu_rule, forward=positive_part)
-sigmoid_op = primitive("sigmoid", lambda g, out, x: g * out * (1 - out), forward=_sigmoid)
-softmax_op = primitive(
-    "softmax", lambda g, out, x, axis: out * (g - _sum(g * out, axis)), forward=_softmax
-)
-log_softmax_op = primitive(
-    "log_softmax", lambda g, out, x, axis: g - np.exp(out) * _sum(g, axis), forward=_log_softmax
+softmax_op = Op("softmax", _softmax, lambda g, out, x, axis: out * (g - _sum(g * out, axis)))
+log_softmax_op = Op(
+    "log_softmax", _log_softmax, lambda g, out, x, axis: g - np.exp(out) * _sum(g, axis)
 )
 
 
-class Logits(NamedTuple):
-    """The note on a tensor of probabilities: `op` made `probabilities` out of `value`."""
-
-    op: Op
-    probabilities: Array
-    value: Array
-    source: Tensor | None  # the tensor that held the value, if the op was recorded
+def _logsumexp(x: Array, axis: Axis, keepdims: bool) -> Array:
+    largest = x.max(axis=axis, keepdims=keepdims, initial=-np.inf)
+    shift = aligned(np.where(np.isfinite(largest), largest, 0), x, axis)
+    total = np.exp(x - shift).sum(axis=axis, keepdims=keepdims)
+    return largest + np.log(np.maximum(total, 1))  # under 1 only if every element is -inf
 
 
-def with_note(op: Op, x: Tensor, probabilities: Tensor) -> Tensor:
-    source = x if probabilities._tracked else None
-    probabilities._logits = Logits(op, probabilities._value, x._snapshot(), source)
-    return probabilities
+def _logsumexp_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
+    """g * softmax(x)"""
+    ties = np.where(aligned(out, x, axis) == -np.inf, 0, x)  # if all are -inf, they share it
+    return aligned(g, x, axis) * softmax_op(ties, axis=axis)
 
 
-def made_by(op: Op, tensor: Tensor) -> bool:
-    """Whether `tensor` is the direct output of softmax or sigmoid, and still holds that value."""
-    note = tensor._logits
-    return note is not None and note.op is op and tensor._holds(note.probabilities)
-
-
-def logits_of(op: Op, probabilities: Tensor) -> Tensor | None:
-    """What `op` made these probabilities from, if a loss may use that in their place."""
-    if not made_by(op, probabilities):
-        return None
-    note = probabilities._logits
-    if not probabilities._tracked:
-        return constant(note.value)
-    if probabilities.op is None or probabilities._retains:
-        return None  # someone wants the gradient by the probabilities themselves
-    return as_recorded(note.source, note.value)
+logsumexp_op = Op("logsumexp", _logsumexp, _logsumexp_rule)
 
 
 @implements("relu")
@@ -96,7 +70,7 @@ def relu(x: ArrayLike) -> Tensor:
     >>> tg.relu([-1.0, 2.0])
     Tensor([0., 2.])
     """
-    return relu_op(x)
+    return relu_op(as_tensor(x))
 
 
 @implements("sigmoid")
@@ -106,8 +80,7 @@ def sigmoid(x: ArrayLike) -> Tensor:
     >>> tg.sigmoid([-900.0, 0.0, 900.0])
     Tensor([0. , 0.5, 1. ])
     """
-    x = as_tensor(x)
-    return with_note(sigmoid_op, x, sigmoid_op(x))
+    return remembering_logits(sigmoid_op, as_tensor(x))
 
 
 @implements("softmax")
@@ -117,9 +90,7 @@ def softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     >>> tg.softmax([1000.0, 1000.0])
     Tensor([0.5, 0.5])
     """
-    x = as_tensor(x)
-    probabilities = softmax_op(x, axis=axis)
-    return with_note(softmax_op, x, probabilities) if axis in (-1, x.ndim - 1) else probabilities
+    return remembering_logits(softmax_op, as_tensor(x), axis=axis)
 
 
 @implements("log_softmax")
@@ -130,3 +101,13 @@ def log_softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     Tensor([-1600.,     0.])
     """
     return log_softmax_op(as_tensor(x), axis=axis)
+
+
+@implements("logsumexp")
+def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
+    """`log(sum(exp(x)))`, for values of any size.
+
+    >>> tg.logsumexp([1000.0, -np.inf])
+    Tensor(1000.)
+    """
+    return logsumexp_op(as_tensor(x), axis=axis, keepdims=keepdims)

@@ -2,35 +2,42 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..arrays import Array
 from ..dispatch import implements
-from ..op import Op, primitive
-from ..shortcuts import only_where
+from ..op import Array, Op
 from ..tensor import Tensor
+from .elementwise import nonzero
+from .shapes import along
 
 Axis = int | tuple[int, ...] | None
 
 
+def reduced_axes(x: Array, axis: Axis) -> tuple[int, ...]:
+    """Which axes `axis` means. NumPy lets a single number be reduced along axis 0, too."""
+    is_all = axis is None or x.ndim == 0
+    return tuple(range(x.ndim)) if is_all else normalize_axis_tuple(axis, x.ndim)  # type: ignore[arg-type]
+
+
 def _count(x: Array, axis: Axis) -> int:
     """How many elements of `x` go into each element of the result."""
-    axes = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    return math.prod(x.shape[each] for each in axes)
+    return math.prod(x.shape[each] for each in reduced_axes(x, axis))
 
 
-def _aligned(reduced: Array, axis: Axis, keepdims: bool) -> Array:
-    """Put the reduced axes back, with length 1, so that the result broadcasts against the input."""
-    return reduced if keepdims or axis is None else np.expand_dims(reduced, axis)
+def aligned(reduced: Array, x: Array, axis: Axis) -> Array:
+    """Put the reduced axes back, with length 1, so that the result broadcasts against `x`."""
+    if reduced.ndim in (0, x.ndim):
+        return reduced
+    axes = reduced_axes(x, axis)
+    return reduced.reshape(tuple(1 if i in axes else n for i, n in enumerate(x.shape)))
 
 
 def _sum_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
     """g, for each element"""
-    return np.broadcast_to(_aligned(g, axis, keepdims), x.shape)
+    return np.broadcast_to(aligned(g, x, axis), x.shape)
 
 
 def _mean_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
@@ -40,43 +47,52 @@ def _mean_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Ar
 
 def _extreme_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
     """g where x == out; ties share it"""
-    winners = x == _aligned(out, axis, keepdims)
+    winners = x == aligned(out, x, axis)
     ties = np.sum(winners, axis=axis, keepdims=True, dtype=x.dtype)
-    return only_where(winners, _aligned(g, axis, keepdims) / ties)
+    return np.where(winners, aligned(g, x, axis) / ties, 0)
 
 
-# ufunc.reduce is what np.sum and np.max call, after microseconds of preparation.
-total = primitive(np.sum, _sum_rule, forward=np.add.reduce)
-mean = primitive(np.mean, _mean_rule)
-largest = primitive(np.max, _extreme_rule, forward=np.maximum.reduce)
-smallest = primitive(np.min, _extreme_rule, forward=np.minimum.reduce)
-
-# The square root of a sum of squares. At 0 that has a kink, like abs, and not an infinite slope.
-root = primitive(
-    "root",
-    lambda g, out, x: only_where(x != 0, g) / (2 * np.where(x == 0, 1, out)),
-    forward=np.sqrt,
-)
+def _prod_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
+    """g * the product of the others"""
+    axes = reduced_axes(x, axis)
+    front = tuple(range(len(axes)))
+    moved = np.moveaxis(x, axes, front)
+    others = _others(moved.reshape((_count(x, axis), *moved.shape[len(axes) :])))
+    return aligned(g, x, axis) * np.moveaxis(others.reshape(moved.shape), front, axes)
 
 
-def _reduction(op: Op) -> Callable[..., Tensor]:
-    def reduce(a: Tensor, axis: Axis = None, *, keepdims: bool = False) -> Tensor:
-        return op(a, axis=axis, keepdims=keepdims)
+def _others(x: Array) -> Array:
+    """For each row, the product of all the other rows. `out / x` would fail at a zero."""
+    n, half = len(x), (len(x) + 1) // 2
+    if n <= 1:
+        return np.ones_like(x)
+    a, b = x[:half], np.concatenate([x[half:], np.ones_like(x[: n % 2])])
+    rest = _others(a * b)  # for each pair of rows, the product of all the other pairs
+    return np.concatenate([rest * b, rest * a])[:n]
 
-    return reduce
+
+total = Op("sum", np.sum, _sum_rule)
+mean = Op("mean", np.mean, _mean_rule)
+largest = Op("max", np.max, _extreme_rule)
+smallest = Op("min", np.min, _extreme_rule)
+product = Op("prod", np.prod, _prod_rule)
 
 
-def _ufunc_reduction(op: Op, array: Tensor, axis: Axis = 0, *, keepdims: bool = False) -> Tensor:
-    return op(array, axis=axis, keepdims=keepdims)
+def _reduction(op: Op, default_axis: Axis = None) -> Callable[..., Any]:
+    return lambda a, axis=default_axis, *, keepdims=False: op(a, axis=axis, keepdims=keepdims)
 
 
 implements(np.sum)(_reduction(total))
 implements(np.mean)(_reduction(mean))
+implements(np.prod)(_reduction(product))
 implements(np.max, np.amax)(_reduction(largest))
 implements(np.min, np.amin)(_reduction(smallest))
-implements(np.add.reduce)(partial(_ufunc_reduction, total))
-implements(np.maximum.reduce)(partial(_ufunc_reduction, largest))
-implements(np.minimum.reduce)(partial(_ufunc_reduction, smallest))
+implements(np.add.reduce)(_reduction(total, 0))
+implements(np.maximum.reduce)(_reduction(largest, 0))
+implements(np.minimum.reduce)(_reduction(smallest, 0))
+
+# The square root of a sum of squares. At 0 that has a kink, like abs, and not an infinite slope.
+root = Op("root", np.sqrt, lambda g, out, x: np.where(x == 0, 0, g) / (2 * nonzero(out)))
 
 
 @implements(np.var)
@@ -86,16 +102,54 @@ def _var(a: Tensor, axis: Axis = None, *, ddof: float = 0, keepdims: bool = Fals
 
 
 @implements(np.std)
-def _std(a: Tensor, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Tensor:
+def _std(a: Tensor, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
     return root(_var(a, axis, ddof=ddof, keepdims=keepdims))
 
 
-@implements(np.linalg.norm)
-def _norm(x: Tensor, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Tensor:
-    n_axes = x.ndim if axis is None else np.size(axis)
-    if ord is not None and (ord, n_axes) not in ((2, 1), ("fro", 2)):
-        raise TypeError(
-            f"np.linalg.norm of a tensor is the root of the sum of squares, which ord={ord!r} is "
-            "not. Write that norm with np.abs, np.sum and np.max, or pass tensor.numpy()."
-        )
-    return root(total(np.square(x), axis=axis, keepdims=keepdims))
+# Running sums, and their opposite.
+
+
+def _cumsum_rule(g: Array, out: Array, x: Array, axis: int) -> Array:
+    """the sum of g from here on"""
+    backwards = along(axis, x.ndim, slice(None, None, -1))
+    return np.cumsum(g[backwards], axis)[backwards]
+
+
+cumsum = Op("cumsum", np.cumsum, _cumsum_rule)
+
+
+@implements(np.cumsum)
+def _cumsum(a: Tensor, axis: int | None = None) -> Any:
+    return cumsum(np.ravel(a), axis=0) if axis is None or not a.ndim else cumsum(a, axis=axis)
+
+
+@implements(np.diff)
+def _diff(a: Any, n: int = 1, axis: int = -1, prepend: Any = None, append: Any = None) -> Any:
+    if n < 0:
+        raise ValueError(f"np.diff needs an order n of 0 or more, not {n}")
+    if n and not (prepend is None and append is None):
+        edge = np.shape(np.empty(np.shape(a), [])[along(axis, np.ndim(a), slice(1))])
+        parts = [part for part in (prepend, a, append) if part is not None]
+        a = np.concatenate([p if np.ndim(p) else np.broadcast_to(p, edge) for p in parts], axis)
+    for _ in range(n):
+        a = a[along(axis, a.ndim, slice(1, None))] - a[along(axis, a.ndim, slice(-1))]
+    return a
+
+
+def _progress(g: Array, num: int, endpoint: bool) -> Array:
+    """How far each row of a linspace is on the way from its start to its stop."""
+    return np.linspace(0, 1, num, endpoint, dtype=g.dtype).reshape(num, *[1] * (g.ndim - 1))
+
+
+linspace = Op(
+    "linspace",
+    np.linspace,
+    lambda g, out, start, stop, **steps: g * (1 - _progress(g, **steps)),
+    lambda g, out, start, stop, **steps: g * _progress(g, **steps),
+)
+
+
+@implements(np.linspace)
+def _linspace(start: Any, stop: Any, num: int = 50, endpoint: bool = True, *, axis: int = 0) -> Any:
+    points = linspace(start, stop, num=num, endpoint=endpoint)
+    return np.moveaxis(points, 0, axis) if axis else points

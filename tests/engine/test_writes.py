@@ -1,0 +1,97 @@
+"""A write that is meant for a user's own tensor takes effect, or raises."""
+
+from contextlib import nullcontext
+
+import numpy as np
+import pytest
+from support import P
+
+import tinygrad_iris as tg
+
+modes = pytest.mark.parametrize("mode", [nullcontext, tg.no_grad])
+
+
+def loop_over(rows):
+    for row in rows:
+        row -= 1
+
+
+def into_data(part):
+    part.data[...] = 0
+
+
+def update_data(part):
+    part.data -= 1
+
+
+@modes
+@pytest.mark.parametrize("make", [P, tg.Tensor])
+@pytest.mark.parametrize("write", [loop_over, into_data, update_data])
+@pytest.mark.parametrize("part", [lambda w: w[0], lambda w: w.T[1:], np.ravel, np.flip])
+def test_a_write_through_a_part_is_refused_with_the_cure(mode, make, write, part):
+    w = make(np.ones((2, 2)))
+    with mode(), pytest.raises(TypeError, match=r"x\[i\] -= step"):
+        write(part(w))
+    assert w.tolist() == [[1, 1], [1, 1]]
+
+
+def test_the_data_of_a_part_is_an_ordinary_array_to_read():
+    data = P([[1.0, 2.0]])[0].data
+    own = data.copy()
+    own[0] += 1
+    own *= 2
+    assert (repr(data), type(data + 1), own.tolist()) == ("array([1., 2.])", np.ndarray, [4, 4])
+
+
+@modes
+@pytest.mark.parametrize(
+    "own", [lambda p: tg.Tensor(p.data), lambda p: p.detach(), lambda p: p.detach().copy()]
+)
+def test_a_users_own_tensor_changes_in_place(mode, own):
+    p = P([2.0])
+    tensors = [own(p)]
+    with mode():
+        for tensor in tensors:
+            tensor *= 0.5
+    assert (tensors[0].item(), p.item()) == (1, 2)
+
+
+@modes
+@pytest.mark.parametrize("make", [P, tg.Tensor])
+@pytest.mark.parametrize("result", [lambda w: w * 1, lambda w: w[0], lambda w: next(iter(w * 1))])
+def test_any_other_result_is_rebound(mode, make, result):
+    w = make([[2.0]])
+    with mode():
+        h = earlier = result(w)
+        h += 1
+    assert (h.item(), earlier.item(), w.item()) == (3, 2, 2)
+
+
+def test_updating_one_row_of_a_parameter():
+    w = P([[1.0], [1.0]])
+    with tg.no_grad():
+        w[1] -= 0.25
+    assert w.tolist() == [[1], [0.75]]
+
+
+def test_data_stays_the_tensors_value_for_as_long_as_a_view_of_it_is_held():
+    x = P([1.0, 2.0])
+    view = x.data[1:]
+    for number in 3, 4:
+        view[0] = number
+        assert (x * 1).tolist() == [1, number]
+
+
+def test_the_public_value_is_read_only():
+    x = P([1.0])
+    x.data[0] = 2
+    for tensor in x, x * 2:
+        with pytest.raises(ValueError, match="read-only"):
+            tensor.value[0] = 7
+
+
+def test_sorting_in_place():
+    x = tg.Tensor([2.0, 1.0])
+    assert x.sort() is None and x.tolist() == [1, 2]
+    with pytest.raises(TypeError, match=r"x = np\.sort\(x\)"):
+        P([2.0, 1.0]).sort()

@@ -1,0 +1,195 @@
+"""`gradient_source`: the backward pass, written out as a NumPy program."""
+
+import ast
+import inspect
+import textwrap
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from ..engine.arrays import as_array
+from ..engine.backward import Step
+from ..engine.dispatch import full_name, value_of
+from ..engine.mode import using
+from ..engine.node import Node
+from ..engine.op import Array
+from ..engine.ops.activations import dropout_op
+from ..engine.random import generator
+from ..engine.tensor import Tensor, assign
+from ..engine.text import Text
+from ..engine.transforms import Argnums, Trace, gradients_of, positions_in
+from ..engine.trees import arrays_in, map_nested, refilled
+from .printing import Printer, is_helper, is_table, tidy
+from .tracer import Call, Symbol, Tape, refuse
+
+
+def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None = None) -> str:
+    """A NumPy module whose `value_and_grad(*arrays)` returns f's value and a tuple of gradients.
+
+    They are by each argument of floats, or by those at `argnums`. The program is right for any
+    other values of the same shapes. Whatever else `f` uses is written into it as a constant.
+
+    >>> tg.gradient_source(lambda x: np.sum(np.sin(x)), [1.0, 2.0])
+    import numpy as np
+    ...
+        # Backward
+        d_value = np.ones((), np.float64)
+        d_sin = np.broadcast_to(d_value, (2,))
+        d_x = d_sin * np.cos(x)
+        return value, (np.array(d_x),)
+    """
+    with Tape() as tape, _leaving_no_trace():
+        symbols = [tape.input(as_array(value_of(a))) for a in arrays_in(arrays).values()]
+        inputs = {path: symbol.call for path, symbol in zip(arrays_in(arrays), symbols)}
+        whole = {path[0] for path, call in inputs.items() if call.dtype.kind != "f"}
+        floats = [position for position in range(len(arrays)) if position not in whole]
+        positions = floats if argnums is None else positions_in(arrays, argnums)
+        if not positions or whole & {*positions}:
+            raise ValueError("gradients are by arrays of floats. Write 1.0 in place of 1.")
+
+        trace = Trace(f, positions, refilled(arrays, iter(symbols)), {})
+        value = _as_symbol(tape, trace.one_number().value).call
+        forward = {*tape.calls.values()}
+        wishes, gradients = _backward(tape, trace)
+    for call in tape.calls.values():
+        _refuse_if_shape_varies(call)
+
+    printer = Printer(tape)
+    arguments = [printer.fresh(name) for name in _argument_names(f, len(arrays))]
+    checks = [_checking(printer, call, arguments[at], keys) for (at, *keys), call in inputs.items()]
+    printer.name(value, "value")
+    for call, wish in wishes:
+        printer.name(call, wish if isinstance(wish, str) else f"d_{printer.name(wish, 't')}")
+    copies = [Call(np.array, (gradient,)) for gradient in gradients]
+    lines = printer.lines([value, *gradients])
+    printer.inlined |= {copy: printer.expression(copy) for copy in copies}
+    results = tidy(printer.write((value, refilled(trace.structure, iter(copies)))))
+
+    tables = [lines.pop(call) for call in list(lines) if is_table(call)]
+    body = [*checks, "", "# Forward", *(line for call, line in lines.items() if call in forward)]
+    body += ["", "# Backward", *(line for call, line in lines.items() if call not in forward)]
+    body += [f"return {results[1:-1]}"]
+    function = f"def value_and_grad({', '.join(arguments)}):\n"
+    function += textwrap.indent("\n".join(body), "    ")
+    used = dict.fromkeys(call.function for call in tape.needed_for([value, *gradients]))
+    helpers = map(_definition, [checked, *filter(is_helper, used)])
+    return Text("\n\n\n".join(["\n\n".join(["import numpy as np", *tables]), *helpers, function]))
+
+
+@contextmanager
+def _leaving_no_trace() -> Iterator[None]:
+    """Refuse dropout, and undo what `f` does in place to what it reads, such as a running mean."""
+    earlier: dict[Tensor, Array] = {}
+
+    def note(node: Node) -> None:
+        if node.op is dropout_op:
+            raise TypeError(
+                "gradient_source can't follow dropout, because the program would repeat one random "
+                "mask for ever. Call model.eval() first, or pass the mask as an array."
+            )
+        for given, value in zip(node.inputs, node.args):
+            if isinstance(given, Tensor):
+                earlier.setdefault(given, value)
+
+    random_state = generator().bit_generator.state
+    try:
+        with using(after_op=note):
+            yield
+    finally:
+        generator().bit_generator.state = random_state
+        for tensor, value in earlier.items():
+            if tensor.value is not value:
+                assign(tensor, value)
+
+
+def _as_symbol(tape: Tape, value: Array) -> Any:
+    is_plain = isinstance(value, np.ndarray | np.generic)
+    is_left_over = isinstance(value, Symbol) and value.tape is not tape
+    return tape.constant(value) if is_plain or is_left_over else value
+
+
+def _backward(tape: Tape, trace: Trace) -> tuple[list[tuple[Call, str | Call]], list[Call]]:
+    """Run the ordinary backward pass on symbols, for the gradients and for wishes on names.
+
+    A value is named after its tensor or its op, and a gradient after the value that it is of.
+    """
+    wishes: list[tuple[Any, Any]] = []
+    for node in trace.nodes():
+        wishes += [(a, t.name) for t, a in zip(node.inputs, node.args) if isinstance(t, Tensor)]
+    wishes += [(node.out, node.op.name) for node in trace.nodes() if node.op]
+
+    def on_symbols(node: Node) -> Node:
+        args = [_as_symbol(tape, arg) for arg in node.args]
+        return replace(trace.own(node), args=args, out=_as_symbol(tape, node.out))
+
+    def name_gradient(step: Step) -> None:
+        wishes.append((step.incoming, getattr(step.node.out, "call", None)))
+
+    output = trace.one_number()
+    seed = tape.record(np.ones, (output.shape, output.dtype), {})
+    with using(after_rule=name_gradient):
+        found = gradients_of(output, seed, trace.variables, on_symbols)
+    gradients = [_as_symbol(tape, gradient) for gradient in found]
+    wishes += [(g, variable.value.call) for g, variable in zip(gradients, trace.variables)]
+    named = [(s.call, wish) for s, wish in wishes if wish and isinstance(s, Symbol)]
+    return named, [gradient.call for gradient in gradients]
+
+
+def _refuse_if_shape_varies(call: Call) -> None:
+    """Try a call such as `x[mask]` or `np.unique(x)` on other values, to see if its shape holds."""
+    if call.function is None or isinstance(call.function, np.ufunc) or is_helper(call.function):
+        return
+    if any(used.dtype is None for used in call.used()):  # it picks one array of several
+        return
+    shapes = set()
+    for fill in np.zeros, np.ones, np.arange:
+
+        def other(arg: Any, fill: Any = fill) -> Any:
+            if not isinstance(arg, Call) or arg.is_constant:
+                return getattr(arg, "source", arg)
+            return fill(np.prod(arg.shape, dtype=int)).reshape(arg.shape).astype(arg.dtype)
+
+        with suppress(ValueError, IndexError), np.errstate(all="ignore"):
+            result = call.function(*map_nested(other, call.args), **map_nested(other, call.options))
+            shapes.add(tuple(map(np.shape, result)) if call.dtype is None else np.shape(result))
+    if len(shapes | (set() if call.dtype is None else {call.shape})) > 1:
+        refuse(f"{full_name(call.function)}, whose result's shape depends on values")
+
+
+def _argument_names(f: Callable[..., Any], n: int) -> list[str]:
+    names = []
+    with suppress(ValueError, TypeError):  # some built-in functions have no signature
+        parameters = inspect.signature(f).parameters.values()
+        names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
+    return (names + ["x"] * n)[:n]
+
+
+def _checking(printer: Printer, call: Call, argument: str, keys: Sequence[Any]) -> str:
+    """The line that takes one array out of the program's arguments."""
+    if not keys:
+        printer.names[call] = argument
+    name = printer.name(call, "_".join(map(str, [argument, *keys])))
+    place = argument + "".join(f"[{printer.write(key)}]" for key in keys)
+    return tidy(f"{name} = checked({place}, {call.shape}, np.{call.dtype})")
+
+
+def _definition(function: Any) -> str:
+    """A function's own source, less what would need this library."""
+    tree: Any = ast.parse(inspect.getsource(function)).body[0]
+    tree.decorator_list, tree.returns = [], None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.arg):
+            node.annotation = None
+    return ast.unparse(tree)
+
+
+def checked(array: Any, shape: Any, dtype: Any) -> Any:
+    if np.shape(array) != shape:
+        raise ValueError(f"this program is for shape {shape}, not {np.shape(array)}")
+    cast = np.asarray(array).astype(dtype, casting="same_kind")
+    if cast.dtype.kind != "f" and np.any(cast != array):
+        raise ValueError(f"this program is for {cast.dtype}, which can't hold these numbers")
+    return cast

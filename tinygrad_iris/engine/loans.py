@@ -1,0 +1,48 @@
+"""The writable copy of its value that a tensor lends out as `.data`."""
+
+import weakref
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any
+
+import numpy as np
+
+from .arrays import same
+from .op import Array
+
+
+class Loan:
+    """A copy that the user may write to, for as long as they hold it or any view of it."""
+
+    def __init__(self, value: Array) -> None:
+        self.draft = np.array(value)
+        self.lent: weakref.ref[Array] | None = None
+
+    def lend(self) -> Array:
+        array = self.lent and self.lent()
+        if array is None:
+            # The detour makes each view of `array` keep `array` alive, and not only the draft.
+            array = np.asarray(memoryview(self.draft))  # type: ignore[arg-type]
+            self.lent = weakref.ref(array)
+        return array
+
+    def settle(self, value: Array) -> tuple[Array, "Loan | None"]:
+        """The tensor's value with the writes so far, and this loan if more may come."""
+        is_out = self.lent is not None and self.lent() is not None
+        if not same(self.draft, value):
+            value = self.draft.copy() if is_out else self.draft
+            value.setflags(write=False)
+        return value, self if is_out else None
+
+
+@contextmanager
+def holding(values: Mapping[Any, Array]) -> Iterator[None]:
+    """Give tensors other values for one block, and then their own back, with any loan of those."""
+    earlier = {tensor: (tensor._value, tensor._loan) for tensor in values}
+    try:
+        for tensor, value in values.items():
+            tensor._value, tensor._loan = value, None
+        yield
+    finally:
+        for tensor, state in earlier.items():
+            tensor._value, tensor._loan = state

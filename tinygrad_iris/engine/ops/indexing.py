@@ -1,0 +1,155 @@
+"""Indexing, whose gradient is zero everywhere but for one patch.
+
+Writing out those zeros for each `x[i]` would make a loop over the rows of `x` quadratic. So the
+rule returns only the patch. Patches add up, and are laid on one array when `x` has its turn.
+"""
+
+import operator
+from copy import copy
+from functools import partial
+from types import EllipsisType, NoneType
+from typing import Any
+
+import numpy as np
+
+from ..arrays import Shape, refuse_lookalikes
+from ..dispatch import implements
+from ..op import Array, Op
+from ..stand_in import is_stand_in, one_call
+from ..tensor import Tensor
+from .elementwise import constant
+from .shapes import Variadic, along, as_part
+
+Index = tuple[Any, ...]
+
+
+class Patches:
+    """A gradient shaped like `whole`, held as pieces and the places where they go."""
+
+    __array_ufunc__ = None  # so that `array + patches` comes to `__radd__`
+
+    def __init__(self, whole: Array, index: Index, piece: Array) -> None:
+        self.shape, self.dtype, self.size = whole.shape, whole.dtype, whole.size
+        self.indices, self.pieces, self.held = [index], [piece], piece.size
+        self.dense: Array = None  # the shares that came as whole arrays
+
+    def __add__(self, other: Array) -> "Patches":
+        total = copy(self)  # the backward pass keeps only the sum, so it may take over the lists
+        if not isinstance(other, Patches):
+            total.dense = other if self.dense is None else self.dense + other
+            return total
+        if self.held > self.size:  # the pieces take more room than the array that they stand for
+            total.dense, total.indices, total.pieces, total.held = self.assemble(), [], [], 0
+        total.indices += other.indices
+        total.pieces += other.pieces
+        total.held += other.held
+        return total
+
+    __radd__ = __add__
+
+    def assemble(self) -> Array:
+        patched = scattered(*self.pieces, indices=tuple(self.indices), shape=self.shape)
+        return patched if self.dense is None else self.dense + patched
+
+
+@one_call
+def scatter(*pieces: Array, indices: tuple[Index, ...], shape: Shape) -> Array:
+    """Add each piece to an array of zeros, at its index."""
+    total = np.zeros(shape, pieces[0].dtype)
+    for index, piece in zip(indices, pieces):
+        if any(isinstance(part, np.ndarray) and part.dtype != bool for part in index):
+            np.add.at(total, index, piece)  # `+=` would count a repeated position only once
+        else:
+            total[index] += piece
+    return total
+
+
+def _index_rule(g: Array, out: Array, x: Array, index: Index) -> Patches:
+    """g at the index, 0 elsewhere"""
+    return Patches(x, index, g)
+
+
+def _take_rule(g: Array, out: Array, x: Array, indices: Array, axis: int) -> Patches:
+    """g at the indices, 0 elsewhere"""
+    return Patches(x, along(axis, x.ndim, indices), g)
+
+
+# Indexing and scattering are each other's derivative.
+_getitem = one_call(operator.getitem)
+index = Op("index", lambda x, index: _getitem(x, index), _index_rule)
+take = Op("take", one_call(np.take), _take_rule)
+scattered = Variadic(
+    "scatter", scatter, lambda g, _, *pieces, indices, shape: [g[i] for i in indices]
+)
+
+
+@implements("index")
+def _index(x: Tensor, given: Any) -> Tensor:
+    parts = given if isinstance(given, tuple) else (given,)
+    return as_part(index(x, index=tuple([_kept(part) for part in parts])), x)
+
+
+def _kept(part: Any) -> Any:
+    """One part of an index, in a form that the caller can't change afterwards."""
+    if isinstance(part, (int, slice, np.integer, EllipsisType, NoneType)):
+        return part
+    if is_stand_in(part):
+        return part.twin()
+    if isinstance(part, Tensor):
+        raise TypeError("a Tensor holds floats, so it can't be an index. Use tensor.astype(int).")
+    refuse_lookalikes(part)
+    array = np.array(part)
+    return array if array.size or array.dtype == bool else array.astype(int)
+
+
+@implements(np.take)
+def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
+    a, axis = (np.ravel(a), 0) if axis is None else (a, axis)
+    kept, n = _kept(indices), a.shape[axis]
+    if mode != "raise":
+        kept = {"wrap": kept % n, "clip": np.clip(kept, 0, n - 1)}[mode]
+    # To `take`, True is the number 1. To an index it would be a mask.
+    return take(a, indices=kept * 1 if np.result_type(kept) == np.bool else kept, axis=axis)
+
+
+@implements(np.take_along_axis)
+def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
+    arr, axis = (np.ravel(arr), 0) if axis is None else (arr, axis)
+    indices = _kept(indices)
+    if np.ndim(indices) != arr.ndim or indices.dtype.kind not in "iu":
+        raise ValueError(
+            f"take_along_axis needs integer indices with as many axes as the array's {arr.shape}, "
+            f"not {np.result_type(indices)} of shape {np.shape(indices)}"
+        )
+    places = list(np.indices(arr.shape, sparse=True) if arr.ndim > 1 else [None])
+    places[axis] = indices
+    return index(arr, index=tuple(places))
+
+
+@implements(np.array_split)
+def _array_split(ary: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
+    cuts = constant(indices_or_sections, "where to split")
+    if np.ndim(cuts) == 0:  # equal sections, of which the first few are one longer
+        lengths = map(len, np.array_split(np.empty(ary.shape[axis], []), cuts))
+        cuts = np.cumsum([*lengths])[:-1]
+    bounds = zip([0, *cuts], [*cuts, None])
+    return [ary[along(axis, ary.ndim, slice(start, stop))] for start, stop in bounds]
+
+
+@implements(np.split)
+def _split(ary: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
+    if np.ndim(indices_or_sections) == 0 and ary.shape[axis] % indices_or_sections:
+        raise ValueError(
+            f"{ary.shape[axis]} can't be split into {indices_or_sections} equal sections. "
+            "np.array_split allows unequal ones."
+        )
+    return _array_split(ary, indices_or_sections, axis)
+
+
+implements(np.vsplit)(partial(_split, axis=0))
+implements(np.dsplit)(partial(_split, axis=2))
+
+
+@implements(np.hsplit)
+def _hsplit(ary: Tensor, indices_or_sections: Any) -> list[Tensor]:
+    return _split(ary, indices_or_sections, 1 if ary.ndim > 1 else 0)

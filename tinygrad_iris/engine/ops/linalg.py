@@ -1,0 +1,138 @@
+"""`np.linalg`. Each op takes a matrix or a stack of them, and `.mT` transposes each of a stack."""
+
+from typing import Any
+
+import numpy as np
+from numpy.linalg import inv, solve
+
+from ..dispatch import NoRule, implements
+from ..op import Array, Op
+from ..stand_in import one_call
+from ..tensor import Tensor
+from .elementwise import nonzero
+from .indexing import index
+from .reductions import Axis, aligned, reduced_axes
+from .shapes import Variadic
+
+
+def _solve_rule(g: Array, out: Array, a: Array, b: Array) -> list[Array]:
+    """solve(a.T, g) for b, and minus that @ out.T for a"""
+    by_b = solve(a.mT, g)
+    return [-by_b @ out.mT, by_b]
+
+
+solution = Variadic("solve", solve, _solve_rule)
+inverse = implements(inv)(Op("inv", inv, lambda g, out, a: -out.mT @ g @ out.mT))
+
+
+@implements(solve)
+def _solve(a: Any, b: Any) -> Any:
+    if np.ndim(b) == 1:  # a vector is a matrix of one column
+        return index(solution(a, np.expand_dims(b, -1)), index=np.s_[..., 0])
+    return solution(a, b)
+
+
+@one_call
+def cofactors_of(a: Array) -> Array:
+    """The slopes of a determinant: `det(a) * inv(a).T`, or its limit where `a` has no inverse."""
+    det = np.linalg.det(a)
+    if np.all(det != 0):
+        return det[..., None, None] * np.linalg.inv(a).mT
+    u, s, vt = np.linalg.svd(a)
+    others = np.prod(np.where(np.eye(a.shape[-1], dtype=bool), 1, s[..., None, :]), axis=-1)
+    return np.linalg.det(u @ vt)[..., None, None] * (u * others[..., None, :]) @ vt
+
+
+def _cofactors_rule(g: Array, out: Array, a: Array) -> Array:
+    """sum(g * out) * inv(a).T - out @ g.T @ inv(a).T"""
+    return np.sum(g * out, axis=(-2, -1), keepdims=True) * inv(a).mT - out @ g.mT @ inv(a).mT
+
+
+cofactors = Op("cofactors", cofactors_of, _cofactors_rule)
+det = Op("det", np.linalg.det, lambda g, out, a: g[..., None, None] * cofactors(a))
+log_det = Op(
+    "slogdet", lambda a: np.linalg.slogdet(a)[1], lambda g, out, a: g[..., None, None] * inv(a).mT
+)
+implements(np.linalg.det)(det)
+
+
+@implements(np.linalg.slogdet)
+def _slogdet(a: Tensor) -> Any:
+    return np.linalg.slogdet(a.value)._replace(logabsdet=log_det(a))
+
+
+# These two take a matrix to be symmetric, and read only its lower triangle.
+
+
+def _lower(a: Array) -> Array:
+    """The lower triangle, with half of the diagonal."""
+    n = a.shape[-1]
+    return a * (np.tri(n, dtype=a.dtype) - np.eye(n, dtype=a.dtype) / 2)
+
+
+def _folded(share: Array) -> Array:
+    """An element below the diagonal stood for its mirror image too, so it gets both shares."""
+    return _lower(share + share.mT)
+
+
+def _cholesky_rule(g: Array, out: Array, a: Array) -> Array:
+    """inv(out).T @ lower(out.T @ g) @ inv(out), folded"""
+    return _folded(solve(out.mT, solve(out.mT, _lower(out.mT @ g)).mT))
+
+
+def _eigh(a: Array) -> Array:
+    """An op has one output, so the eigenvalues go on top of the eigenvectors as a first row."""
+    values, vectors = np.linalg.eigh(a)
+    return np.concatenate([values[..., None, :], vectors], axis=-2)
+
+
+def _eigh_rule(g: Array, out: Array, a: Array) -> Array:
+    """v @ (diag(g of w) + v.T @ (g of v) / gaps in w) @ v.T, folded"""
+    w, v, is_diagonal = out[..., :1, :], out[..., 1:, :], np.eye(a.shape[-1], dtype=bool)
+    turns, gaps = v.mT @ g[..., 1:, :], w - w.mT
+    # Equal eigenvalues leave their vectors free, which matters only if those were used.
+    gaps = np.where(is_diagonal | ((gaps == 0) & (turns == 0)), 1, gaps)
+    return _folded(v @ np.where(is_diagonal, g[..., :1, :], turns / gaps) @ v.mT)
+
+
+cholesky = Op("cholesky", np.linalg.cholesky, _cholesky_rule)
+eigh = Op("eigh", _eigh, _eigh_rule)
+_EighResult = type(np.linalg.eigh(np.zeros((0, 0))))
+
+
+@implements(np.linalg.cholesky)
+def _cholesky(a: Tensor, *, upper: bool = False) -> Any:
+    return cholesky(a.mT).mT if upper else cholesky(a)
+
+
+@implements(np.linalg.eigh)
+def _eigenpairs(a: Tensor, UPLO: str = "L") -> Any:
+    if UPLO.upper() not in ("L", "U"):
+        raise ValueError(f"UPLO names the triangle to read, 'L' or 'U', not {UPLO!r}")
+    both = eigh(a if UPLO.upper() == "L" else a.mT)
+    return _EighResult(index(both, index=np.s_[..., 0, :]), index(both, index=np.s_[..., 1:, :]))
+
+
+def _norm_rule(g: Array, out: Array, x: Array, ord: Any, axis: Axis, keepdims: bool) -> Array:
+    """g * sign(x) * (abs(x) / out) ** (ord - 1)"""
+    ratio = x / nonzero(aligned(out, x, axis))
+    if ord not in (None, 2, "fro"):
+        ratio = np.sign(x) * nonzero(np.abs(ratio)) ** (ord - 1)
+    return aligned(g, x, axis) * ratio
+
+
+norm = Op("norm", np.linalg.norm, _norm_rule)
+
+
+@implements(np.linalg.norm)
+def _norm(x: Tensor, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
+    if ord not in (None, "fro") and len(reduced_axes(x, axis)) != 1:
+        raise NoRule(
+            f"np.linalg.norm has a rule for a vector's ord={ord!r}, but not for a matrix's. "
+            "Give an axis, or write that norm with np.abs, np.sum and np.max."
+        )
+    if ord in (np.inf, -np.inf):
+        return (np.max if ord > 0 else np.min)(np.abs(x), axis=axis, keepdims=keepdims)
+    if ord == 0:  # it counts the elements that aren't 0
+        return np.linalg.norm(x.value, 0, axis, keepdims)
+    return norm(x, ord=ord, axis=axis, keepdims=keepdims)

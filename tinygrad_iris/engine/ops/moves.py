@@ -1,0 +1,66 @@
+"""NumPy's many ways to move, repeat and drop elements, which nearly all share one rule.
+
+To learn where such a function puts each element, number the elements and run it on the numbers.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from ..dispatch import NoRule, implements
+from ..op import Array, Op
+from ..tensor import Tensor
+from ..trees import map_nested
+from .elementwise import constant
+from .indexing import scattered
+from .shapes import as_part
+
+
+def _moving(function: Any) -> Op:
+    def rule(g: Array, out: Array, x: Array, args: tuple[Any, ...], **options: Any) -> Array:
+        """g, back where each element came from"""
+        options.pop("constant_values", None)  # what is filled in gets the spare number, 0
+        sources = function(np.arange(1, x.size + 1).reshape(x.shape), *args, **options)
+        shares = scattered(g.ravel(), indices=((np.ravel(sources),),), shape=(x.size + 1,))
+        return shares[1:].reshape(x.shape)
+
+    op = Op(function.__name__, lambda x, args, **options: function(x, *args, **options), rule)
+
+    @implements(function)
+    def move(x: Tensor, *args: Any, **options: Any) -> Any:
+        role = f"only the first argument of np.{op.name} is moved, and another"
+        moved = op(x, **map_nested(lambda given: constant(given, role), {"args": args, **options}))
+        return as_part(moved, x) if function in _VIEWS else moved
+
+    return op
+
+
+_VIEWS = np.flip, np.flipud, np.fliplr, np.rot90, np.diagonal
+REARRANGING = [*map(_moving, (*_VIEWS, np.roll, np.repeat, np.tile, np.delete))]
+diag, tril, triu, pad = map(_moving, (np.diag, np.tril, np.triu, np.pad))  # these add zeros too
+
+
+@implements(np.pad)
+def _pad(array: Tensor, pad_width: Any, mode: Any = "constant", **options: Any) -> Any:
+    moves = mode in ("constant", "edge", "wrap", "reflect", "symmetric")
+    if not moves or options.get("reflect_type") == "odd":
+        raise NoRule(
+            f"np.pad with mode={mode!r} and {options} computes new values, and has no derivative "
+            "rule. Compute them yourself, and join them on with np.concatenate."
+        )
+    kept = {"args": (pad_width, mode), **options}
+    return pad(array, **map_nested(lambda given: constant(given, "np.pad's filling"), kept))
+
+
+def _sort_rule(g: Array, out: Array, x: Array, axis: int) -> Array:
+    """g, back in the order of x"""
+    ranks = np.argsort(np.argsort(x, axis, kind="stable"), axis)
+    return np.take_along_axis(g, ranks, axis)
+
+
+sort = Op("sort", np.sort, _sort_rule)  # here the values decide the move, so numbers won't do
+
+
+@implements(np.sort)
+def _sort(a: Tensor, axis: int | None = -1, kind: Any = None, *, stable: Any = None) -> Any:
+    return sort(np.ravel(a), axis=0) if axis is None else sort(a, axis=axis)

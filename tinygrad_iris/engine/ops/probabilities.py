@@ -1,0 +1,118 @@
+"""The output of a softmax or a sigmoid, which remembers its logits.
+
+A probability can round to 0 or 1 where its logit is still exact, so a loss goes back to the logits.
+And a loss that takes a softmax itself must know when it is handed one. It asks `source_of`.
+"""
+
+import math
+from collections.abc import Sequence
+from typing import Any, NamedTuple, cast
+
+import numpy as np
+
+from ..arrays import same
+from ..op import Array, Op, Options
+from ..stand_in import peek
+from ..tensor import Tensor, wrap
+from ..trees import map_nested
+from .elementwise import astype, identity
+from .indexing import index, take
+from .moves import REARRANGING
+from .shapes import broadcast_to, concatenate, reshape, stack, transpose
+
+_COPYING = {identity, astype}
+_MOVING = {reshape, transpose, broadcast_to, index, take, concatenate, stack, *REARRANGING}
+
+
+class Source(NamedTuple):
+    activation: str  # "softmax" or "sigmoid"
+    logits: Tensor | None  # None if a loss may not use them in the probabilities' place
+    n_classes: int = 0  # how many elements each softmax ran over
+    places: Array = None  # where each element stood, counted softmax by softmax; None if unmoved
+
+
+class Probabilities(Tensor):
+    """It passes its `Source` on to each result that only moves or copies its elements."""
+
+    __slots__ = ("_source", "_made")
+    _source: Source
+    _made: Array  # the value that the source is true of
+
+    def _apply(self, op: Op, inputs: Sequence[Any], options: Options) -> Tensor:
+        result = super()._apply(op, inputs, options)
+        if op in _COPYING or op in _MOVING:
+            sources = [*map(_recorded_source, inputs)]
+            if all(s and s[::2] == self._source[::2] for s in sources):
+                return _noted(result, _moved(op, inputs, sources, options))
+        elif result.shape == self.shape and _is_unchanged(peek(result.value), peek(self._made)):
+            return _noted(result, self._source._replace(logits=None))  # as after `p * 1`
+        return result
+
+    def detach(self) -> Tensor:
+        """The same value as a constant, which is still known for probabilities."""
+        detached, source = super().detach(), _recorded_source(self)
+        logits = source and source.logits
+        logits = None if logits is None else logits.detach()
+        return _noted(detached, source._replace(logits=logits)) if source else detached
+
+
+def remembering_logits(op: Op, x: Tensor, **options: Any) -> Tensor:
+    """`op(x)`, for softmax or sigmoid."""
+    result = op(x, **options)
+    logits = wrap(x.value, x.node if result.node else None)  # as x is now, whatever becomes of it
+    logits.name, source = x.name, Source(op.name, logits)
+    axis = options.get("axis")
+    if axis is not None and x.ndim and np.ndim(axis) == 0:
+        source = source._replace(n_classes=x.shape[axis])
+        if axis % x.ndim != x.ndim - 1:
+            in_order = _in_order(np.moveaxis(peek(x.value), axis, -1).shape)
+            source = source._replace(places=np.moveaxis(in_order, -1, axis))
+    return _noted(result, source) if source.n_classes or not options else result
+
+
+def source_of(scores: Tensor) -> Source | None:
+    """Where `scores` came from, if they are sigmoids, or each of their rows is a whole softmax."""
+    source: Source | None = _recorded_source(scores)
+    if source is None or source.n_classes <= 1 or source.places is None:
+        return source
+    if scores.shape[-1:] != (source.n_classes,):
+        return None
+    rows, classes = np.divmod(np.sort(source.places), source.n_classes)
+    is_whole = (rows == rows[..., :1]) & (classes == np.arange(source.n_classes))
+    return source if is_whole.all() else None
+
+
+def _recorded_source(tensor: object) -> Any:
+    if not (isinstance(tensor, Probabilities) and same(tensor.value, tensor._made)):
+        return None
+    wants_gradient = tensor.node and tensor.node.keeper  # going to the logits would pass it by
+    return tensor._source._replace(logits=None) if wants_gradient else tensor._source
+
+
+def _moved(op: Op, inputs: Sequence[Any], sources: Sequence[Source], options: Options) -> Source:
+    """Do to the logits, and to the numbers of the elements, what `op` did to the probabilities."""
+    source, logits = sources[0], [source.logits for source in sources]
+    has_logits = all(each is not None for each in logits)
+    source = source._replace(logits=op(*logits, **options) if has_logits else None)
+    if op in _COPYING or not source.n_classes:
+        return source
+    numbers = [
+        _in_order(given.shape) if each.places is None else each.places
+        for given, each in zip(inputs, sources)
+    ]
+    return source._replace(places=op(*numbers, **map_nested(peek, options)))
+
+
+def _in_order(shape: tuple[int, ...]) -> Array:
+    return np.arange(math.prod(shape)).reshape(shape)
+
+
+def _is_unchanged(result: Array, made: Array) -> bool:
+    return bool(result.size and result.flat[0] == made.flat[0] and np.array_equal(result, made))
+
+
+def _noted(tensor: Tensor, source: Source) -> Tensor:
+    noted = cast(Probabilities, wrap(tensor.value, tensor.node, Probabilities))
+    noted._source, noted._made = source, tensor.value
+    noted.name, noted._origin = tensor.name, tensor._origin
+    return noted
