@@ -1,8 +1,11 @@
+import json
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 from tinygrad_iris import data
+from tinygrad_iris.data.dataset import describe
 
 
 def test_the_bundled_tables(iris):
@@ -30,6 +33,53 @@ def test_an_unstratified_split_gives_scikit_learns_rows(iris):
     assert_array_equal(test.x[:5], iris.x[[114, 62, 33, 107, 7]])
 
 
+@pytest.mark.parametrize(
+    ("y", "n_classes"),
+    [
+        ([0, 2], 3),
+        ([0.0, 999.0], 1000),
+        ([True, False], 2),
+        (range(1500), 1500),
+        ([0, 1000], 0),
+        ([250000.0, 3000000.0], 0),
+        ([0.5, 1], 0),
+        ([-1, 1], 0),
+        ([[0, 1], [1, 0]], 0),
+    ],
+)
+def test_small_whole_numbers_are_classes_and_the_rest_values(y, n_classes):
+    table = data.Dataset(np.ones((len(y), 1)), y)
+    assert len(table.class_names) == n_classes
+    assert_array_equal(table.y, y)
+
+
+def test_classes_or_values_is_settled_once():
+    values = data.Dataset(np.eye(5), [0, 1, 2, 1, 2.5])
+    assert values.take([0, 1]).class_names == []
+    assert data.Dataset(np.eye(2), [0, 1], class_names=[]).take([0]).class_names == []
+    assert len(data.Dataset(np.ones((1500, 1)), range(1500)).take([1400]).class_names) == 1500
+
+
+def test_a_split_of_values_is_a_plain_shuffle(iris):
+    values = data.Dataset(iris.x, iris.y, class_names=[])
+    train, test = data.train_test_split(values)
+    assert train.class_names == test.class_names == []
+    assert_array_equal(test.x, data.train_test_split(iris, stratify=False)[1].x)
+
+
+def test_rows_may_have_any_shape():
+    images = np.random.default_rng(0).random((10, 4, 4, 1))
+    train, _ = data.train_test_split(data.Dataset(images, images))
+    assert_array_equal(train.x, train.y)
+    assert train.feature_names == [] and repr(train) == "Dataset(8 rows, shape (4, 4, 1), values)"
+
+
+def test_a_description_survives_json(iris):
+    description = describe(iris)
+    assert json.loads(json.dumps(description)) == description
+    assert description["label_names"] == ["species"]
+
+
 def test_shuffled_batches_keep_rows_with_their_labels():
     cut = list(data.batches(np.arange(10) * 2, np.arange(10), 4, np.random.default_rng(0)))
     x, y = map(np.concatenate, zip(*cut))
@@ -49,6 +99,12 @@ def test_spirals_follow_their_seed():
         (lambda: data.one_hot([-1]), "from 0 up"),
         (lambda: data.one_hot(["a"]), "np.unique"),
         (lambda: data.Dataset(np.eye(2), [0]), "2 rows but y has 1"),
+        (lambda: data.Dataset(np.eye(2), ["a", "b"]), "np.unique"),
+        (lambda: data.Dataset(np.eye(2), [0, np.nan]), "row 1 of y has nan"),
+        (lambda: data.Dataset(np.eye(2), [0, 0.5], [], ["a", "b"]), "row 1 has 0.5"),
+        (lambda: data.Dataset(np.eye(2), np.eye(2), [], ["a", "b"]), "a vector of class numbers"),
+        (lambda: data.Dataset(np.ones((2, 1, 1)), None, ["a"]), r"shape \(rows, 1\)"),
+        (lambda: data.Dataset(np.eye(2), np.eye(2)).take(0), r"take\(\[0\]\)"),
         (lambda: data.train_test_split(data.load_iris(), 1.0), "some of the 150 rows"),
     ],
 )

@@ -10,47 +10,73 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+_MOST_CLASSES = 1000  # unless there are more rows, a larger whole number is a value such as a price
+
 
 @dataclass(eq=False, repr=False)
 class Dataset:
-    """Rows of features `x`, their class numbers `y`, and the names of both.
+    """Rows `x` of any shape, their class numbers or values `y` (or None), and the names of both.
 
-    `y` is None for rows that have no labels. `label_names` are the columns that it was read from.
+    `class_names` is empty for values. If it isn't given, a vector of whole numbers from 0 is
+    classes when all are under 1,000 or the number of rows. `label_names` are the columns that `y`
+    was read from, and `categories` the values of each text column that became one-hot features.
 
     >>> tg.data.load_iris()
     Dataset(150 rows, 4 features, classes ['setosa', 'versicolor', 'virginica'])
+    >>> tg.data.Dataset([[54, 2], [310, 9]], [250_000, 3_000_000])
+    Dataset(2 rows, 2 features, values)
     """
 
     x: NDArray[Any]
     y: Any
     feature_names: list[str] = field(default_factory=list)
-    class_names: list[str] = field(default_factory=list)
+    class_names: list[str] = None  # type: ignore[assignment]  # always a list once it is settled
     label_names: list[str] = field(default_factory=list)
+    categories: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.x = np.asarray(self.x)
-        if self.x.ndim != 2:
-            raise ValueError(f"x needs the shape (rows, features), not {self.x.shape}")
-        columns = range(self.x.shape[1])
+        if self.x.ndim == 0:
+            raise ValueError(f"x needs a row for each example, but it is just {self.x}")
+        columns = range(self.x.shape[1] if self.x.ndim == 2 else 0)
         self.feature_names = [*map(str, self.feature_names)] or [f"feature {i}" for i in columns]
         if len(self.feature_names) != len(columns):
-            raise ValueError(f"x has {len(columns)} features, but {len(self.feature_names)} names")
-        self.class_names = [*map(str, self.class_names)]
+            n = len(self.feature_names)
+            raise ValueError(f"{n} feature names need x of shape (rows, {n}), not {self.x.shape}")
         if self.y is not None:
-            self.y, n_classes = _class_numbers(self.y, len(self.class_names))
-            self.class_names = self.class_names or [str(i) for i in range(n_classes)]
+            self.y = _finite_numbers(self.y)
             if len(self.y) != len(self.x):
                 raise ValueError(f"x has {len(self.x)} rows but y has {len(self.y)}")
+        names = range(_count_classes(self.y)) if self.class_names is None else self.class_names
+        self.class_names = [*map(str, names)]
+        if self.class_names and self.y is not None:
+            self.y = _class_numbers(self.y, len(self.class_names))
 
     def __len__(self) -> int:
         return len(self.x)
 
     def __repr__(self) -> str:
-        return f"Dataset({len(self)} rows, {self.x.shape[1]} features, classes {self.class_names})"
+        row = f"{self.x.shape[1]} features" if self.x.ndim == 2 else f"shape {self.x.shape[1:]}"
+        y = "no labels" if self.y is None else "values"
+        y = f"classes {self.class_names}" if self.class_names else y
+        return f"Dataset({len(self)} rows, {row}, {y})"
 
     def take(self, rows: Any) -> Dataset:
         """The dataset with only these rows: a mask, a slice or row numbers."""
+        if isinstance(rows, int | np.integer):
+            raise ValueError(f"take needs several rows. For only one, write take([{rows}]).")
         return replace(self, x=self.x[rows], y=None if self.y is None else self.y[rows])
+
+
+def describe(dataset: Dataset) -> dict[str, Any]:
+    """All that `read_csv(like=...)` needs to know of a dataset, in types that JSON keeps."""
+    return {
+        "feature_names": list(dataset.feature_names),
+        "class_names": list(dataset.class_names),
+        "label_names": list(dataset.label_names),
+        "categories": {column: list(names) for column, names in dataset.categories.items()},
+        "y_is_matrix": np.ndim(dataset.y) == 2,
+    }
 
 
 def train_test_split(
@@ -72,7 +98,7 @@ def train_test_split(
         raise ValueError(f"test_size={test_size} must leave some of the {n} rows in each part")
     order = np.random.RandomState(seed).permutation(n)
     in_test = np.arange(n) < n_test
-    if stratify and dataset.y is not None:
+    if stratify and dataset.class_names and dataset.y is not None:
         # Spread each class evenly over [0, 1]. The lowest places then hold a fair share of each.
         labels, places = dataset.y[order], np.empty(n)
         for rows in np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()):
@@ -88,8 +114,9 @@ def one_hot(y: ArrayLike, n_classes: int | None = None) -> NDArray[np.float64]:
     array([[1., 0., 0.],
            [0., 0., 1.]])
     """
-    numbers, n_classes = _class_numbers(y, n_classes)
-    return np.equal.outer(numbers, np.arange(n_classes)).astype(np.float64)
+    numbers = _class_numbers(_finite_numbers(y), n_classes)
+    classes = np.arange(n_classes or numbers.max(initial=0) + 1)
+    return np.equal.outer(numbers, classes).astype(np.float64)
 
 
 def batches(
@@ -108,17 +135,32 @@ def batches(
     return ((x.take(rows, axis=0), y.take(rows, axis=0)) for rows in cuts)
 
 
-def _class_numbers(y: ArrayLike, n_classes: int | None) -> tuple[NDArray[np.int64], int]:
+def _finite_numbers(y: ArrayLike) -> NDArray[Any]:
     y = np.asarray(y)
-    if y.ndim != 1 or y.dtype.kind not in "biuf":
+    if y.ndim == 0 or y.dtype.kind not in "biuf":
         raise ValueError(
-            f"y must be a vector of class numbers, not {y.dtype} of shape {y.shape}. "
+            f"y must hold numbers for each row, not {y.dtype} of shape {y.shape}. "
             "Number the classes with `names, y = np.unique(labels, return_inverse=True)`."
         )
-    wrong = ~((y >= 0) & (y < (n_classes or math.inf)) & (y == np.floor(y * 1.0)))
-    if wrong.any():
+    if (wrong := ~np.isfinite(y)).any():
+        raise ValueError(f"row {wrong.nonzero()[0][0]} of y has {y[wrong][0]}. Leave that row out.")
+    return y
+
+
+def _count_classes(y: NDArray[Any] | None) -> int:
+    """How many classes `y` numbers, or 0 if it holds values."""
+    if y is None or y.ndim != 1 or (y < 0).any() or (y % 1).any():
+        return 0
+    n_classes = int(y.max(initial=0)) + 1
+    return n_classes if n_classes <= max(_MOST_CLASSES, len(y)) else 0
+
+
+def _class_numbers(y: NDArray[Any], n_classes: int | None) -> NDArray[np.int64]:
+    if y.ndim != 1:
+        raise ValueError(f"y must be a vector of class numbers, not of shape {y.shape}")
+    if (wrong := (y < 0) | (y >= (n_classes or math.inf)) | (y % 1 != 0)).any():
         valid = f"from 0 to {n_classes - 1}" if n_classes else "from 0 up"
         raise ValueError(
             f"class numbers are whole, {valid}, but row {wrong.argmax()} has {y[wrong][0]}"
         )
-    return y.astype(np.int64), n_classes or int(y.max(initial=0)) + 1
+    return y.astype(np.int64)
