@@ -16,6 +16,14 @@ def test_the_bundled_tables(iris):
     assert [len(part) for part in data.load_iris_tensorflow()] == [120, 30]
 
 
+def test_the_digits():
+    digits = data.load_digits()
+    assert digits.x.shape == (1797, 8, 8, 1) and (digits.x.min(), digits.x.max()) == (0, 1)
+    assert (16 * digits.x[0, 0, :, 0]).tolist() == [0, 0, 5, 13, 9, 1, 0, 0]
+    assert 16 * digits.x.sum() == 561718 and digits.class_names == list("0123456789")
+    assert np.bincount(digits.y).tolist() == [178, 182, 177, 183, 181, 182, 181, 179, 174, 180]
+
+
 def test_a_split_keeps_each_class_share_and_every_row(iris):
     for seed in range(5):
         train, test = data.train_test_split(iris, seed=seed)

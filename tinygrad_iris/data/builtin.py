@@ -37,6 +37,16 @@ def load_penguins(features: Sequence[str | int] | None = None) -> Dataset:
     return read_csv(os.path.join(_TABLES, "penguins.csv"), features=features)
 
 
+def load_digits() -> Dataset:
+    """1,797 handwritten digits of 8 × 8 pixels in one channel, from 0 (paper) to 1 (ink).
+
+    >>> tg.data.load_digits().x.shape
+    (1797, 8, 8, 1)
+    """
+    with np.load(os.path.join(_TABLES, "digits.npz")) as file:
+        return Dataset(file["counts"][..., np.newaxis] / 16, file["digits"])
+
+
 def make_spirals(n: int = 300, noise: float = 0.1, seed: int | None = 0, arms: int = 3) -> Dataset:
     """`n` points on spiral arms, one class each. `noise` is their scatter about an arm, in radians.
 
