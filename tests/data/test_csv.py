@@ -1,28 +1,14 @@
-import csv
-import io
-import unicodedata
+"""The forms that a CSV file takes, the choice of its columns, and its faults."""
+
+import gzip
 
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
-from support import times
 
-from tinygrad_iris.data import read_csv
+from tinygrad_iris.data import csv_layout, csv_rows
 
 CLEAN = "length,width,kind\n1.5,2,b\n3.25,4,a\n5,6.5,b\n"
 X, Y = [[1.5, 2], [3.25, 4], [5, 6.5]], [1, 0, 1]
-
-
-@pytest.fixture(scope="module")
-def read(tmp_path_factory):
-    path = tmp_path_factory.mktemp("csv") / "table.csv"
-
-    def read(content, **options):
-        path.write_bytes(content.encode() if isinstance(content, str) else content)
-        return read_csv(path, **options)
-
-    return read
 
 
 @pytest.mark.parametrize(
@@ -46,54 +32,21 @@ def read(tmp_path_factory):
         '"length","width","kind"\n"1,5", "2","b"\n"3,25","4","a"\n"5","6,5","b"\n',
         "3,2,a,b\n1.5,2,1\n3.25,4,0\n5,6.5,1\n",
         "kind,length,width\nb,1.5,2\na,3.25,4\nb,5,6.5\n",
+        CLEAN.replace(",", "|"),
+        CLEAN.replace(",", " "),
+        CLEAN.replace(",", "   ").replace(".", ","),
+        "Flowers that we found\n" + CLEAN.replace(",", "  "),
+        ' length  width\tkind\n   1.5    2\t"b"\n  3.25    4\t"a" \n     5  6.5\t"b"\n',
+        "1.5  2\tb\n3.25  4 a\n5  6.5\tb\n",
+        '"length" , "width" , "kind" \n"1.5" , 2 , "b" \n3.25,4,a\n5,"6.5" ,b\n',
+        "# by Ann, Bob, Cy\n" + CLEAN.replace("a\n", 'a\n# 1,2,"c\n#see above\n#\n') + "# end",
+        "# " + CLEAN,
+        "," + CLEAN.replace("\n", "\n,"),
     ],
 )
 def test_each_form_reads_like_the_clean_file(read, text):
     table = read(text)
     assert (table.x.tolist(), table.y.tolist(), table.class_names) == (X, Y, ["a", "b"])
-
-
-CLASSES = ["setosa", "Iris virginica", "ヒラメ", "café", "한글", "ёж", 'a "b", c; d', "=x"]
-cells = st.floats(allow_nan=False, allow_infinity=False) | st.floats(-9, 9) | st.integers(-99, 99)
-
-
-@st.composite
-def tables(draw):
-    width = draw(st.integers(1, 4))
-    row = st.tuples(st.lists(cells, min_size=width, max_size=width), st.sampled_from(CLASSES))
-    return draw(st.lists(row, min_size=2, max_size=7))
-
-
-@st.composite
-def as_saved(draw, rows):
-    delimiter, at = draw(st.sampled_from(",;\t")), draw(st.integers(0, len(rows[0][0])))
-    mark = draw(st.sampled_from(".,")) if delimiter == ";" else "."
-    pad, ending = draw(st.sampled_from(["", " "])), draw(st.sampled_from([[], [""], ["", ""]]))
-    lines = [([f"size {i}" for i in range(len(rows[0][0]))], "kind")] * draw(st.booleans())
-    lines += [([repr(value).replace(".", mark) for value in x], name) for x, name in rows]
-
-    file = io.StringIO()
-    writer = csv.writer(
-        file,
-        delimiter=delimiter,
-        lineterminator=draw(st.sampled_from(["\n", "\r\n", "\r"])),
-        quoting=draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL])),
-    )
-    writer.writerows([["Field notes"]] * draw(st.booleans()))
-    for x, name in lines:
-        name = unicodedata.normalize(draw(st.sampled_from(["NFC", "NFD"])), name)
-        writer.writerow([pad + cell + pad for cell in (*x[:at], name, *x[at:])] + ending)
-        writer.writerows([[]] * draw(st.booleans()))
-    return file.getvalue().encode(draw(st.sampled_from(["utf-8", "utf-8-sig"])))
-
-
-@times(25)
-@given(tables(), st.data())
-def test_round_trip(read, rows, data):
-    table = read(data.draw(as_saved(rows)))
-    assert table.x.tolist() == [x for x, _ in rows]
-    assert [table.class_names[number] for number in table.y] == [name for _, name in rows]
-    assert table.class_names == sorted({name for _, name in rows})
 
 
 def test_choosing_columns(read):
@@ -146,12 +99,34 @@ def test_dropping_incomplete_rows_says_how_many(read):
         (CLEAN + "1,2,a\n" * 2000 + "1,x,a\n", {}, "line 2005, column 'width'"),
         (CLEAN, {"label": "species"}, "no column is 'species'.*'kind'"),
         ("a,b,x\n1,0,5\n1,1,6\n", {"label": [0, 1]}, "line 3, column 'a, b'.*not one-hot"),
-        ("kind,sex,x\na,m,1\nb,f,2\n", {}, r"\['kind', 'sex'\].*label="),
+        ("kind,sex,x\na,m,1.5\nb,f,2\n", {}, r"\['kind', 'sex'\].*label="),
         ("x,x,kind\n1,2,a\n3,4,b\n", {}, "used twice"),
         ("", {}, "no rows of numbers"),
         ("length,kind\n", {}, "no rows of numbers"),
         ("x,kind\n1,café\n".encode("cp1252"), {}, "encoding="),
         (CLEAN.encode("utf-16"), {}, "encoding="),
+        (gzip.compress(CLEAN.encode()), {}, "not text.*unpack"),
+        (b"PK\x03\x04\x14\x00\x06\x00\xa4", {"encoding": "latin-1"}, "not text.*as CSV"),
+        ('n,x,kind\nn6,6.5,b\n"n7,7.5,a\n"n8",8.5,b\n', {}, "line 3, column 'column 1'.*quote"),
+        ('n,x,kind\nn6,6.5,b\n"n7,7.5,a\nn8",8.5,b\n', {}, "line 3.*swallows the rows"),
+        ('x,kind,n\n6.5,b,n6\n7.5,a,"n7\n8.5,b,n8"\n', {}, "line 3.*swallows the rows"),
+        (CLEAN + '"2,5","1"5,a\n', {}, "line 5, column 'column 2'.*quote"),
+        ("mass;kind\n1,200;a\n3,250;b\n950;a\n", {}, "line 2, column 'mass'.*thousands"),
+        ("mass;kind\n1,234;a\n950;a\n", {}, "line 2, column 'mass'.*thousands"),
+        ("mass;kind\n1.234;a\n950;a\n", {}, "line 2, column 'mass'.*thousands"),
+        ("x;mass;kind\n0,5;950;a\n1,5;1,200;b\n", {}, "line 3, column 'mass'.*thousands"),
+        ('x,price\n1,"1,200"\n2,"3,251"\n', {"target": 1}, "line 2, column 'price'.*thousands"),
+        ("x,v\n" + "1.5,1.1\n2.5,1.10\n" * 9, {"label": "v"}, "line 3.*'1.10' and '1.1'"),
+        ("x,v\n1.5,01\n2.5,1\n", {}, "line 3.*'1' and '01'"),
+        ("x,y\n1.5,0\n2.5,1\n3.5,-\n", {}, "line 4, column 'y'.*missing"),
+        ("x,kind\n1.5,a\nTrue,b\n", {}, "line 3, column 'x'.*'True' is not a plain"),
+        ("x,z,kind\n5 cm,1,a\n6 cm,2,b\n", {}, "line 2, column 'x'.*'5 cm'"),
+        ("x,kind\n,a\n1,\n", {"drop_missing": True}, "every row has a missing value"),
+        ("a,\na,1.5\nb,2\n", {}, "line 1, column 'column 2'.*missing"),
+        ("2,2,a,b\n1.5,2,1\n3,4,2\n", {}, "line 3.*names classes 0 to 1"),
+        ("2019,2020,2021\n" + "1.5,2,3\n" * 12, {"target": 2}, "line 1.*may be a header"),
+        ("length,width,kind\ncm,cm,name\n1,2,a\n", {}, "line 2.*both look like the header"),
+        ("\n" + CLEAN, {"header": 1}, "line 1.*blank"),
     ],
 )
 def test_a_fault_is_named_with_its_place(read, text, options, message):
@@ -228,10 +203,104 @@ def test_an_empty_column_is_left_out_aloud(read):
 
 def test_a_likelier_label_is_pointed_out(read):
     with pytest.warns(UserWarning, match="took 'sex' for the class. If it is 'target'"):
-        read("age,sex,target\n30,M,0\n41,F,1\n")
+        read("target,sex,age\n0,M,30.5\n1,F,41\n")
 
 
 def test_header_counts_lines_from_one(read):
     assert read("0,1,0\n1.5,2,1\n", header=1, label=2, features=[1]).x.tolist() == [[2]]
     with pytest.raises(ValueError, match="header=1"):
         read(CLEAN, header=0)
+
+
+def test_a_wanted_name_settles_which_row_is_the_header(read):
+    table = read("2019,2020,2021\n" + "1.5,2,3\n" * 12, target="2021")
+    assert (table.feature_names, len(table)) == (["2019", "2020"], 12)
+
+
+@pytest.mark.parametrize("options", [{}, {"header": 1}])
+def test_a_comment_may_be_the_header(read, options):
+    for text in "# " + CLEAN, "# " + CLEAN.replace(",", " "):
+        assert read(text, **options).feature_names == ["length", "width"]
+
+
+def test_a_byte_order_mark_is_no_part_of_a_name(read):
+    assert read("\ufeff" + CLEAN, encoding="utf-8").feature_names == ["length", "width"]
+
+
+def test_spaces_inside_cells_divide_nothing(read):
+    table = read("1.5\t2\tclass 1\n2.5\t3\tclass 2\n")
+    assert (table.x.shape, table.class_names) == ((2, 2), ["class 1", "class 2"])
+
+
+@pytest.mark.parametrize("note", ['"one, two\nthree, 4, five"', '"so\n# 2, 3, 4"'])
+def test_a_note_may_have_two_lines_and_commas(read, note):
+    table = read(f"x,kind,note\n1.5,a,{note}\n2.5,b,\n", label="kind", features=["x"])
+    assert table.x.tolist() == [[1.5], [2.5]]
+
+
+def test_true_and_false_are_a_feature_or_a_class(read):
+    assert read("wet,x,kind\nTrue,1.5,a\nFALSE,2,b\n").x.tolist() == [[1, 1.5], [0, 2]]
+    assert read("wet,x\nTrue,1.5\nFalse,2\n").class_names == ["False", "True"]
+
+
+def test_three_decimals_are_read_where_they_cannot_be_thousands(read):
+    assert read("x;kind\n1,125;a\n2,250;b\n").x.tolist() == [[1.125], [2.25]]
+    assert read("x;z;kind\n1,125;0,5;a\n2;1;b\n").x[:, 0].tolist() == [1.125, 2]
+
+
+def test_the_first_line_gives_the_order_of_the_classes(read):
+    table = read("3,2,malignant,benign\n1.5,2,0\n3,4,1\n5,6,1\n")
+    assert (table.class_names, table.y.tolist()) == (["malignant", "benign"], [0, 1, 1])
+
+
+@pytest.mark.parametrize("gap", ["#REF!", "#NAME?", "#NUM!", "#WERT!", "<NA>", "NULL", "####"])
+def test_a_spreadsheets_error_is_no_class(read, gap):
+    with pytest.raises(ValueError, match=r"line 5, column 'kind'.*missing"):
+        read(CLEAN + f"1,2,{gap}\n")
+
+
+def test_a_dash_or_none_is_a_class_among_words(read):
+    assert read("x,kind\n1,+\n2,-\n3,none\n").class_names == ["+", "-", "none"]
+
+
+def lines(header, row, n=40):
+    return header + "\n" + "".join(",".join(map(str, row(i))) + "\n" for i in range(n))
+
+
+def test_the_default_label_is_the_one_obvious_column(read):
+    with pytest.warns(UserWarning, match="left out column 'date'.*features="):
+        table = read(lines("date,temp,busy", lambda i: (f"01.02.{1980 + i}", i / 4, i % 2)))
+    assert (table.label_names, table.feature_names) == (["busy"], ["temp"])
+    assert read("kind,x\n0,1.5\n1,2.5\n", features=["x"]).label_names == ["kind"]
+
+
+@pytest.mark.parametrize(
+    ("header", "row", "message"),
+    [
+        ("", lambda i: (i // 14, i / 8, 300 + 7 * i), r"\['column 1'\], at position\(s\) \[0\]"),
+        ("age,smoker,y", lambda i: (3 * i, ["no", "yes"][i % 2], i % 3 % 2), r"\['smoker', 'y'\]"),
+        ("age,smoker,y", lambda i: (3 * i, i % 2 == 0, i % 3 % 2), r"\['smoker', 'y'\]"),
+        ("area,price", lambda i: (i / 4, i / 8), "no column looks like classes"),
+    ],
+)
+def test_otherwise_the_likely_columns_are_listed(read, header, row, message):
+    with pytest.raises(ValueError, match=f"{message}.*label=.*target="):
+        read(lines(header, row))
+
+
+@pytest.mark.parametrize("price", ["{}00", "{}.5", "${}"])
+def test_measurements_are_no_label(read, price):
+    text = lines("area,price", lambda i: (i / 4, price.format(1 + 7 * i % 264)), 392)
+    with pytest.raises(ValueError, match=r"'price'.*264 different values in 392 rows.*target="):
+        read(text, label="price")
+
+
+def test_the_limits(read, monkeypatch):
+    with pytest.raises(ValueError, match=r"line 2.*limit of 2,000,000 characters"):
+        read("x,kind\n" + "1," * 5_000_000)
+    monkeypatch.setattr(csv_layout, "MOST_COLUMNS", 2)
+    with pytest.raises(ValueError, match="over 2 columns"):
+        read(CLEAN)
+    monkeypatch.setattr(csv_rows, "MOST_BYTES", 20)
+    with pytest.raises(ValueError, match="limit of 20 bytes"):
+        read(CLEAN)

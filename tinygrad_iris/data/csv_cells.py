@@ -1,22 +1,25 @@
-"""What the text in a cell means: a number, a gap, or the name of a class."""
+"""What the text in a cell means (a number, a gap or a word), and so what a column holds."""
 
 import math
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
 
 import numpy as np
 from numpy.typing import NDArray
 
 # These are gaps in any column. A class may well be called "none", "-" or "Na", but no number is.
-_GAPS = {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A", "#DIV/0!", "#VALUE!"}
-_GAPS_AMONG_NUMBERS = {gap.casefold() for gap in _GAPS} | {"none", "-", "."}
+GAP = re.compile(r"|\?|NA|N/A|n/a|NaN|nan|NULL|null|<NA>|\\N|#N/?[AV]|#[^\s#]+[!?]|###+|Err:\d+")
+_GAP_AMONG_NUMBERS = re.compile(rf"{GAP.pattern}|none|[-–—.]+", re.IGNORECASE)
+_TRUTH = {"false": 0.0, "true": 1.0}
 _SPELLINGS = str.maketrans({",": ".", "．": ".", "−": "-", "－": "-"})
-_may_be_thousands = re.compile(r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*").fullmatch
-_MOST_FRACTIONAL_CLASSES = 10
-_MARKS_CURE = "Save the numbers with decimal points, and without thousands separators."
+_QUANTITY = re.compile(r"\W{0,2}\d+([.,'\s]\d{3})*([.,]\d+)?\s?\D{0,4}")  # 5 cm, $1,200, 12%
+_FEW = 12
 
 
 class CsvError(ValueError):
@@ -27,29 +30,23 @@ class CsvError(ValueError):
         super().__init__(f"{place}: {problem}")
 
 
-class Cell(NamedTuple):
-    text: str
-    line: int
-    column: str
-
-
-def number(cell: str) -> float | None:
-    """The finite number in a cell, written with a decimal point or a decimal comma."""
-    with suppress(ValueError):
+def number(cell: str) -> float:
+    """The finite number in a cell, written with a decimal point or a decimal comma, or NaN."""
+    try:
         value = float(cell.translate(_SPELLINGS))
-        if math.isfinite(value) and "_" not in cell:
-            return value
-    return None
+    except ValueError:
+        return math.nan
+    return value if math.isfinite(value) and "_" not in cell else math.nan
 
 
-def is_gap(cell: str) -> bool:
-    return cell.strip().casefold() in _GAPS_AMONG_NUMBERS
+def is_number(cell: str) -> bool:
+    return not math.isnan(number(cell))
 
 
-def is_numeric(cells: Sequence[str]) -> bool:
-    """Whether a column is one of numbers, though it may have gaps and slips."""
-    filled = [cell for cell in cells if not is_gap(cell)]
-    return 2 * sum(number(cell) is not None for cell in filled) >= len(filled)
+def is_word(cell: str) -> bool:
+    """Whether a cell has no place in a column of numbers."""
+    cell = cell.strip()
+    return not (is_number(cell) or _GAP_AMONG_NUMBERS.fullmatch(cell) or cell.lower() in _TRUTH)
 
 
 def tidy(cell: str) -> str:
@@ -62,131 +59,80 @@ def folded(name: str) -> str:
     return " ".join(unicodedata.normalize("NFKC", name).casefold().rstrip(".").split())
 
 
-class Numbers:
-    """Reads columns of numbers, and keeps watch over the file's decimal mark."""
+def some(names: Sequence[object]) -> str:
+    """A list, cut short enough for a message."""
+    return str(list(names[:30])) + (f" and {len(names) - 30:,} more" if len(names) > 30 else "")
 
-    def __init__(self, delimiter: str) -> None:
-        self.first_with: dict[str, Cell] = {}
-        self.comma_is_decimal = delimiter == ";"
 
-    def read(self, cells: Sequence[str], lines: Sequence[int], column: str) -> NDArray[np.float64]:
-        """The values, with NaN for a gap."""
-        text = "".join(cells)  # one search of the whole column is quicker than one per cell
-        for mark in ".,":
-            if mark in text and mark not in self.first_with:
-                marked = (Cell(c, n, column) for c, n in zip(cells, lines) if mark in c)
-                if first := next((cell for cell in marked if not is_gap(cell.text)), None):
-                    self.first_with[mark] = first
-        point = self.first_with.get(".")
-        if point and _may_be_thousands(point.text) and any(c.strip().isdecimal() for c in cells):
-            _check_points(cells, lines, column)
-        plain = cells
-        if "," in text:
-            sure = ("," in cell and not _may_be_thousands(cell) for cell in cells)
-            self.comma_is_decimal = self.comma_is_decimal or any(sure)
-            plain = [cell.replace(",", ".") for cell in cells]
-        with suppress(ValueError):
-            values = np.fromiter(map(float, plain), np.float64, len(cells))
-            if np.isfinite(values).all() and "_" not in text:
+@dataclass(eq=False)
+class Column:
+    """A column's cells as the file has them, and the line that each is on."""
+
+    position: int
+    name: str  # "column 1" and so on where the file gives none
+    cells: list[str]
+    lines: Sequence[int]
+    legend: Sequence[str] = ()  # names for its class numbers, from TensorFlow's first line
+
+    def error(self, problem: str, cell: str | None = None) -> CsvError:
+        return CsvError(problem, None if cell is None else self.line_of(cell), self.name)
+
+    def line_of(self, cell: str) -> int:
+        return self.lines[self.cells.index(cell)]
+
+    @cached_property
+    def text(self) -> str:
+        """All the cells in one string, which is far quicker to search."""
+        return "".join(self.cells)
+
+    @cached_property
+    def values(self) -> NDArray[np.float64]:
+        """Each cell's number, or NaN."""
+        cells = (cell.replace(",", ".") for cell in self.cells) if "," in self.text else self.cells
+        with suppress(ValueError):  # most columns need no closer look
+            values = np.fromiter(map(float, cells), np.float64)
+            if np.isfinite(values).all() and "_" not in self.text:
                 return values
-        known = {cell: number(cell) for cell in set(cells)}
-        for cell, line in zip(cells, lines):
-            if known[cell] is None and not is_gap(cell):
-                problem = f"{cell.strip()!r} is not a plain, finite number"
-                raise CsvError(
-                    f"{problem}. Correct it, or pick columns with features=.", line, column
-                )
-        return np.array([known[cell] for cell in cells], np.float64)
+        known = {cell: number(cell) for cell in set(self.cells)}
+        if all(map(math.isnan, known.values())):  # True is 1, but not among other numbers
+            known = {cell: _TRUTH.get(cell.strip().lower(), math.nan) for cell in known}
+        return np.fromiter(map(known.get, self.cells), np.float64)
 
-    def check_decimal_marks(self) -> None:
-        point, comma = self.first_with.get("."), self.first_with.get(",")
-        if comma and point:
-            doubt = f"has a comma, but {point.text!r} on line {point.line} has a point"
-        elif comma and not self.comma_is_decimal:
-            doubt = "may have a decimal comma or a thousands separator"
-        else:
-            return
-        raise CsvError(f"{comma.text!r} {doubt}. {_MARKS_CURE}", comma.line, comma.column)
+    @cached_property
+    def non_numbers(self) -> Counter[str]:
+        others = np.isnan(self.values)
+        return Counter(compress(self.cells, others.tolist()) if others.any() else ())
 
+    @cached_property
+    def words(self) -> list[str]:
+        """The different cells that are neither numbers nor gaps."""
+        return [cell for cell in self.non_numbers if not _GAP_AMONG_NUMBERS.fullmatch(cell.strip())]
 
-def _check_points(cells: Sequence[str], lines: Sequence[int], column: str) -> None:
-    """Beside a bare 950, a 3.750 would have lost its last 0 if the point were a decimal one."""
-    pointed = [Cell(cell, line, column) for cell, line in zip(cells, lines) if "." in cell]
-    if all(_may_be_thousands(cell.text) for cell in pointed):
-        for text, line, _ in pointed:
-            if text.rstrip().endswith("0"):
-                problem = f"{text!r} may have a decimal point or a thousands separator"
-                raise CsvError(f"{problem}. {_MARKS_CURE}", line, column)
+    @cached_property
+    def kind(self) -> str:
+        """What most filled cells hold: "numbers" or "text". With none, it is "empty"."""
+        n_numbers = len(self.cells) - self.non_numbers.total()
+        if n_numbers and n_numbers >= sum(self.non_numbers[word] for word in self.words):
+            return "numbers"
+        return "empty" if all(GAP.fullmatch(cell.strip()) for cell in self.non_numbers) else "text"
 
+    @cached_property
+    def n_different(self) -> int:
+        return len(set(map(tidy, self.words))) + len(set(self.values[~np.isnan(self.values)]))
 
-class Labels:
-    """Reads a column of class names. It numbers each spelling as it comes, and sorts them last."""
+    def numbers_with(self, mark: str) -> Iterator[str]:
+        cells = self.cells if mark in self.text else []
+        return (cell for cell in cells if mark in cell and cell not in self.non_numbers)
 
-    def __init__(self, column: str) -> None:
-        self.column = column
-        self.codes: dict[str, float] = {}
-        self.spellings: list[Cell] = []
+    def has_fractions(self) -> bool:
+        return bool((self.values > np.floor(self.values)).any())
 
-    def read(self, cells: Sequence[str], lines: Sequence[int]) -> NDArray[np.float64]:
-        """Each cell's code, with NaN for a gap."""
-        if not self.codes.keys() >= set(cells):
-            for cell, line in zip(cells, lines):
-                if cell not in self.codes:
-                    self.codes[cell] = math.nan if tidy(cell) in _GAPS else len(self.spellings)
-                    self.spellings.append(Cell(tidy(cell), line, self.column))
-        return np.fromiter(map(self.codes.__getitem__, cells), np.float64, len(cells))
+    def has_few_values(self) -> bool:
+        return self.n_different <= max(_FEW, len(self.cells) / 2)
 
-    def classes(
-        self, codes: NDArray[np.int64], legend: Sequence[str], known: Sequence[str] | None
-    ) -> tuple[NDArray[np.int64], list[str]]:
-        """The class number for each code, and the class names: the `known` ones, if given."""
-        cells = {int(code): self.spellings[code] for code in np.flatnonzero(np.bincount(codes))}
-        in_play = [cell.text for cell in cells.values()] if legend or not known else known
-        numeric = all(number(name) is not None for name in in_play)
-        if numeric:  # 1 and 1.0 are one class
-            cells = {code: _as_number(cell, legend) for code, cell in cells.items()}
-        _check_names(list(cells.values()))
-        found = {cell.text for cell in cells.values()} | set(legend)
-        names = list(known or sorted(found, key=float if numeric and not legend else str))
-        if numeric and len(names) > _MOST_FRACTIONAL_CLASSES and "." in "".join(names):
-            problem = f"its {len(names)} different values are measurements, not classes"
-            raise CsvError(f"{problem}. Name the class column with label=.", column=self.column)
-
-        numbers, by_name = (
-            np.zeros(len(self.spellings), np.int64),
-            {n: i for i, n in enumerate(names)},
-        )
-        for code, (name, line, column) in cells.items():
-            if name not in by_name:
-                problem = f"{name!r} is not one of the known classes, {names}"
-                raise CsvError(f"{problem}. Correct it, or remove the row.", line, column)
-            numbers[code] = by_name[name]
-        return numbers[codes], names
-
-
-def _as_number(cell: Cell, legend: Sequence[str]) -> Cell:
-    value = number(cell.text)
-    if value is None:
-        return cell
-    if legend and value not in range(len(legend)):
-        problem = f"the first line names classes 0 to {len(legend) - 1}, but this is {cell.text}"
-        raise CsvError(f"{problem}. Correct one of the two.", cell.line, cell.column)
-    return cell._replace(text=legend[int(value)] if legend else repr(value + 0).removesuffix(".0"))
-
-
-def _check_names(cells: Sequence[Cell]) -> None:
-    first_of: dict[str, Cell] = {}
-    for cell in cells:
-        name, line, column = cell
-        if re.search(r"[\x00-\x1f\x7f\u200b\ufeff]", name):
-            raise CsvError(
-                f"the class {name!r} holds a control character. Remove it.", line, column
-            )
-        twin = first_of.setdefault(folded(name), cell)
-        if twin.text != name:
-            raise CsvError(
-                f"{name!r} and {twin.text!r} on line {twin.line} differ only in case or form. "
-                "Spell a class one way, or give two classes names that differ more.",
-                line,
-                column,
-            )
+    def is_meant_as_numbers(self) -> bool:
+        """True of "5 cm" too, which must get an error and not pass for a category as "1st" does."""
+        quantities = [word for word in self.words if _QUANTITY.fullmatch(word.strip())]
+        units = {re.sub(r"[\d\W]", "", word) for word in quantities}
+        has_units = 2 * len(quantities) > len(self.words)
+        return self.kind == "numbers" or (has_units and (len(units) == 1 or len(quantities) > _FEW))

@@ -1,141 +1,136 @@
-"""Deciding which of a table's columns hold the label, and which the features."""
+"""Deciding which of a table's columns hold the label or the target, and which the features."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple
 
-from .csv_cells import CsvError, folded, is_gap, is_numeric, tidy
-from .csv_layout import LABEL_WORDS, Layout, counts_up
+from .csv_cells import GAP, Column, CsvError, folded, is_number, some, tidy
+from .csv_layout import LABEL_WORDS, ROWS_TO_TRUST, Table, counts_up
+from .csv_rows import SAMPLE_ROWS
 
-Column = str | int
+Key = str | int  # a column's name or position
 _ID_NAME = re.compile(
     r"(?i:#|(s[lr]?\.? ?)?no\.?|nr\.?|idx|index|row[ ._]?(names?|num(ber)?|no|id)?|unnamed: [\d.]+"
     r"|(.*[ ._-])?id|id[ ._-].*)|.*[a-z]I[dD]"
 )
-_WITH_A_UNIT = re.compile(r"\W{0,2}\d+([.,' \u00a0\u202f]\d+)*\s?\D{0,4}")  # 5 cm, $1,200, 12%
-_ROWS_TO_TRUST_A_COUNT = 8  # in a shorter table, a real feature may run 1, 2, 3 by chance
 
 
 class Choice(NamedTuple):
-    labels: list[int]  # one column, several that are one-hot, or none
-    features: list[int]
-    notes: list[str]  # on what was left out unasked
+    labels: list[Column]  # a column of classes, one-hot columns, targets, or none
+    features: list[Column]
+    notes: list[str]  # on what was decided unasked
 
 
-def choose(
-    layout: Layout, label: Column | Sequence[Column] | None, features: Sequence[Column] | None
-) -> Choice:
+def choose(table: Table, label: list[Key] | None, features: list[Key] | None) -> Choice:
     """The columns that the caller named, and the natural ones where the caller named none."""
-    chosen = _positions(layout, features)
-    unused = [i for i in range(len(layout.names)) if i not in chosen and not _is_blank(layout, i)]
-    labels = _positions(layout, label) if label is not None else [_default_label(layout, unused)]
-    notes = []
+    chosen, notes = _pick(table, features or []), []
+    labels = [_default_label(table, chosen)] if label is None else _pick(table, label)
     if features is None:
-        for i in (i for i in unused if i not in labels):
-            if reason := _reason_to_leave_out(layout, i):
-                notes.append(f"left out column {layout.names[i]!r}, which {reason}")
+        for column in _all_but(table.columns, labels):
+            if reason := _reason_to_leave_out(table, column):
+                notes.append(f"left out column {column.name!r}, which {reason}")
             else:
-                chosen.append(i)
-    if label is None and (likely := [i for i in chosen if folded(layout.names[i]) in LABEL_WORDS]):
-        taken, passed = layout.names[labels[0]], layout.names[likely[0]]
-        notes.append(f"took {taken!r} for the class. If it is {passed!r}, say so with label=")
+                chosen.append(column)
+    if label is None and (likely := [c.name for c in chosen if folded(c.name) in LABEL_WORDS]):
+        taken = labels[0].name
+        notes.append(f"took {taken!r} for the class. If it is {likely[0]!r}, say so with label=")
     if not chosen:
-        raise CsvError(f"no feature is left among {layout.names}. Pick them with features=.")
-    used = [layout.names[i] for i in labels + chosen]
-    if twice := next((name for name in used if used.count(name) > 1), None):
-        raise CsvError(
-            "this name is used twice. Give each column its own name, and pick it only once.",
-            column=twice,
-        )
+        names = [column.name for column in table.columns]
+        raise CsvError(f"no feature is left among {some(names)}. Pick them with features=.")
+    name, count = Counter(column.name for column in labels + chosen).most_common(1)[0]
+    if count > 1:
+        cure = "Give each column its own name, and pick it only once."
+        raise CsvError(f"this name is used twice. {cure}", column=name)
     return Choice(labels, chosen, notes)
 
 
-def choose_like(
-    layout: Layout,
-    label: Column | Sequence[Column] | None,
-    feature_names: Sequence[str],
-    label_names: Sequence[str],
-) -> Choice:
-    """The columns that match an earlier table's. Its label may be absent."""
-    width, wanted = len(layout.names), len(feature_names)
-    had_header = not all(re.fullmatch(r"column \d+", name) for name in feature_names)
-    if not (layout.header and had_header):  # without names on both sides, only the order can tell
-        if width == wanted and label is None:
-            order = f"it has no header, so its columns are taken to be {list(feature_names)}"
-            return Choice([], list(range(width)), [order] if had_header else [])
-        if had_header or layout.header:
-            choice = choose(layout, label, None)
-            if len(choice.features) != wanted:
-                problem = f"it has {len(choice.features)} features, where {wanted} are needed"
-                raise CsvError(f"{problem}. Give it a header with the names {list(feature_names)}.")
-            return choice
-    if label is None:
-        present = [name for name in label_names if _matches(layout, name)]
-        filled = [i for i in _positions(layout, present) if any(layout.sample[i])]
-        label = label_names if filled else []
-    return choose(layout, label, feature_names)
+def source_names(earlier: Mapping[str, Any]) -> list[str]:
+    """The columns that an earlier table's features came from: `town` for `town=Oslo`."""
+    categories = earlier.get("categories", {})
+    sources = {f"{column}={name}": column for column in categories for name in categories[column]}
+    return list(dict.fromkeys(sources.get(name, name) for name in earlier.get("feature_names", [])))
 
 
-def _matches(layout: Layout, name: str) -> list[int]:
-    exact = [i for i, own in enumerate(layout.names) if own == tidy(name)]
-    return exact or [i for i, own in enumerate(layout.names) if folded(own) == folded(name)]
+def choose_like(table: Table, label: list[Key] | None, earlier: Mapping[str, Any]) -> Choice:
+    """The columns that match an earlier table's, under its names. Its label may be absent."""
+    names, label_names = source_names(earlier), earlier.get("label_names", [])
+    had_header = not all(re.fullmatch(r"column \d+", name) for name in names)
+    has_others = len(table.columns) != len(names)
+    if (had_header and table.header) or (has_others and not (had_header or table.header)):
+        filled = {folded(column.name) for column in table.columns if column.kind != "empty"}
+        has_label = filled.intersection(map(folded, label_names))
+        choice = choose(table, label or (label_names if has_label else []), [*names])
+    else:  # without names on both sides, only the order can tell
+        labels = _pick(table, label or [])
+        if not labels and len(table.columns) > len(names) and "class_names" in earlier:
+            labels = [_default_label(table, [])]
+        order = f"it has no header, so its features are taken to be {some(names)}"
+        choice = Choice(labels, _all_but(table.columns, labels), [order] if had_header else [])
+    if len(choice.features) != len(names):
+        problem = f"it has {len(choice.features)} features, where {len(names)} are needed"
+        raise CsvError(f"{problem}. Give it a header with the names {some(names)}.")
+    for column, name in zip(choice.features, names):
+        column.name = name
+    return choice
 
 
-def _positions(layout: Layout, columns: Column | Sequence[Column] | None) -> list[int]:
-    if columns is None:
-        return []
-    names, positions = layout.names, []
-    for column in (
-        [columns] if isinstance(columns, str) or not hasattr(columns, "__iter__") else columns
-    ):
-        if isinstance(column, str):
-            found = _matches(layout, column)
-        else:
-            found = [i for i in range(len(names)) if column in (i, i - len(names))]
+def _pick(table: Table, keys: Iterable[Key]) -> list[Column]:
+    exact, loose = defaultdict[Key, list[Column]](list), defaultdict(list)
+    width = table.columns[-1].position + 1
+    for column in table.columns:
+        loose[folded(column.name)].append(column)
+        for key in column.name, column.position, column.position - width:
+            exact[key].append(column)
+    picked = []
+    for key in keys:
+        found = exact[tidy(key)] or loose[folded(key)] if isinstance(key, str) else exact[key]
         if len(found) != 1:
             raise CsvError(
-                f"{'several columns are' if found else 'no column is'} {column!r}. "
-                f"Pick from {names}, or by position from 0 to {len(names) - 1}."
+                f"{'several columns are' if found else 'no column is'} {key!r}. Pick from "
+                f"{some([c.name for c in table.columns])}, or by position from 0 to {width - 1}."
             )
-        positions += found
-    return positions
+        picked += found
+    return picked
 
 
-def _default_label(layout: Layout, unused: Sequence[int]) -> int:
-    candidates = [i for i in unused if any(layout.sample[i]) and not _is_id(layout, i)]
-    text = [i for i in candidates if not is_numeric(layout.sample[i])]
-    if len(text) > 1:
-        names = [layout.names[i] for i in text]
-        raise CsvError(f"the columns {names} all hold text. Name the class column with label=.")
-    if not candidates:
-        raise CsvError("no column is left to hold the class. Name one with label=.")
-    return (text or candidates)[-1]
+def _all_but(columns: Iterable[Column], used: Iterable[Column]) -> list[Column]:
+    unwanted = set(used)
+    return [column for column in columns if column not in unwanted]
 
 
-def _is_unnamed(layout: Layout, i: int) -> bool:
-    return not (layout.header and layout.header[i])
+def _default_label(table: Table, features: Sequence[Column]) -> Column:
+    """The one text column or last column that looks like classes."""
+    filled = [c for c in table.columns if c.kind != "empty" and not is_id(table, c)]
+    unused = _all_but(filled, features)
+    likely = [c for c in unused if not c.has_fractions() and c.has_few_values()]
+    text = [c for c in likely if not c.is_meant_as_numbers()]
+    truths = [c for c in likely if c.kind == "numbers" and not any(map(is_number, c.cells))]
+    last = [c for c in likely if c is filled[-1] or len(unused) == 1]
+    rivals = list(dict.fromkeys((text or truths) + last))  # beside text, True is a feature's value
+    if len(rivals) == 1:
+        return rivals[0]
+    listed = rivals or sorted(likely, key=lambda column: column.n_different)
+    names, positions = some([c.name for c in listed]), some([c.position for c in listed])
+    doubt = f"the class may be in {names}, at position(s) {positions}"
+    raise CsvError(
+        f"{doubt if listed else 'no column looks like classes'}. Name the class column with "
+        "label=, or a column of values to predict with target=."
+    )
 
 
-def _is_blank(layout: Layout, i: int) -> bool:
-    return _is_unnamed(layout, i) and not any(layout.sample[i])
-
-
-def _is_id(layout: Layout, i: int) -> bool:
-    cells = layout.sample[i]
-    named_so = _ID_NAME.fullmatch(layout.names[i]) or (layout.header[:1] == [""] and i == 0)
+def is_id(table: Table, column: Column) -> bool:
+    named_so = _ID_NAME.fullmatch(column.name) or (table.header[:1] == [""] and not column.position)
+    filled = [cell for cell in column.cells[:SAMPLE_ROWS] if not GAP.fullmatch(cell.strip())]
     # "NO" is also a gas, and "index" a measurement, but an identifier has no fraction.
-    if named_so and not any(re.fullmatch(r"-?\d*[.,]\d*[1-9]\d*", cell) for cell in cells):
-        return True
-    return counts_up(cells, _ROWS_TO_TRUST_A_COUNT)
+    return not column.has_fractions() and bool(named_so or counts_up(filled, ROWS_TO_TRUST + 1))
 
 
-def _reason_to_leave_out(layout: Layout, i: int) -> str | None:
-    if _is_id(layout, i):
-        return "numbers or names the rows, and so could give the class away"
-    if not any(layout.sample[i]):
-        return f"is empty in the first {len(layout.sample[i])} rows"
-    filled = [cell for cell in layout.sample[i] if not is_gap(cell)]
-    # Numbers with units are meant as a feature. Keeping them leads to an error that shows the cell.
-    if is_numeric(filled) or 2 * sum(bool(_WITH_A_UNIT.fullmatch(c)) for c in filled) > len(filled):
-        return None
-    return "holds text"
+def _reason_to_leave_out(table: Table, column: Column) -> str | None:
+    if is_id(table, column):
+        return "numbers or names the rows, and so could give the answer away"
+    if column.kind == "empty":
+        return "is empty"
+    if not column.is_meant_as_numbers():
+        return "holds text. To use it as categories, list it with the others in features="
+    return None

@@ -1,179 +1,174 @@
-"""Finding the table in a file: its delimiter, its header, and the line where its rows begin."""
+"""Finding the table among a file's rows: its header, and the columns below it."""
 
-import csv
-import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
-from itertools import dropwhile, islice, pairwise, zip_longest
-from typing import Any, NamedTuple
+from itertools import chain, dropwhile, islice, takewhile
+from typing import NamedTuple
 
-from .csv_cells import CsvError, folded, is_gap, is_numeric, number, tidy
+import numpy as np
 
-SAMPLE_LINES = 200  # the layout and the type of each column are judged on this many
-_DELIMITERS = "\t;|,"  # a tie goes to the first, since a comma may be a decimal mark
+from .csv_cells import Column, CsvError, folded, is_number, is_word, number, some, tidy
+from .csv_rows import COMMENT, SAMPLE_ROWS, Row, find_delimiter, split_line, split_rows
+
+MOST_COLUMNS = 100_000
 LABEL_WORDS = {"label", "class", "target", "species", "category", "outcome"}
+ROWS_TO_TRUST = 7  # in a shorter table, a pattern may be chance
 _HEADER_CURE = "Pass header= with the header's line number, or header=False if there is none."
+_NO_ROWS = "it has no rows of numbers. Save it as CSV, with a line for each example."
 
 
-class Row(NamedTuple):
-    line: int
-    cells: list[str]
-
-
-class Layout(NamedTuple):
-    delimiter: str
-    names: list[str]  # "column 1" and so on where the file gives none
+class Table(NamedTuple):
+    columns: list[Column]
     header: list[str]  # as the file has it; empty if it has none
-    first_line: int
-    sample: list[list[str]]  # the first cells of each column
-    legend: list[str]  # the class names on TensorFlow's first line
+    delimiter: str
 
 
-def row_reader(lines: Iterable[str], delimiter: str) -> Any:
-    return csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
-
-
-def _sample_rows(lines: Sequence[str], delimiter: str) -> list[Row]:
-    """The rows that aren't blank, without their trailing separators."""
-    rows, reader, line = [], row_reader(lines, delimiter), 1
-    with suppress(csv.Error):  # with the wrong delimiter; with the right one, it comes up again
-        for raw in reader:
-            cells = [tidy(cell) for cell in raw]
-            while cells and not cells[-1]:
-                cells.pop()
-            if cells:
-                rows.append(Row(line, cells))
-            line = reader.line_num + 1
-    return rows
-
-
-def _count_numbers(cells: Iterable[str]) -> int:
-    return sum(number(cell) is not None for cell in cells)
-
-
-def _columns(rows: Sequence[Row], width: int) -> list[list[str]]:
-    columns = zip_longest(range(width), *(row.cells for row in rows), fillvalue="")
-    return [list(map(str, column[1:])) for column in islice(columns, width)]
-
-
-def find_layout(lines: Sequence[str], header: int | None) -> Layout:
-    """Judge a file by its first lines. `header` is a line number, 0 if absent, None if unknown."""
-    parsed = {d: _sample_rows(lines, d) for d in _DELIMITERS if d == "," or d in "".join(lines)}
-    delimiter = max(parsed, key=lambda d: sum(_count_numbers(row.cells) for row in parsed[d]))
-    rows = parsed[delimiter]
-    body = [row for row in rows if _count_numbers(row.cells) and row.line > (header or 0)]
-    if not body:
-        raise CsvError(
-            "it has no rows of numbers. Save it as CSV, with one row per example, plain numbers, "
-            "and commas, semicolons or tabs between the cells."
-        )
-    legend = _tensorflow_classes(body) if header is None else []
-    if legend:
-        rows = body = [row for row in rows if row.line > body[0].line]
-    widths = Counter(len(row.cells) for row in body)
-    width = max(widths, key=lambda w: (widths[w], w))
-
-    if header is None and not legend:
-        header = _find_header(rows, body, width)
-    titles = next((row.cells for row in rows if row.line == header), [])
-    if header and not titles:
-        raise CsvError(f"this line is blank, or not near the top. {_HEADER_CURE}", header)
+def find_table(lines: list[str], header: int | None, wanted: Sequence[str]) -> Table:
+    """`header` is a line number, 0 if absent or None if unknown. `wanted` are names in it."""
     if header:
-        rows = [row for row in rows if row.line > header]
-    elif width > 1:
-        rows = list(dropwhile(_is_title, rows))
-    if titles:
-        titles = [titles[0].removeprefix("# "), *titles[1:]]  # as np.savetxt writes it
-        if len(titles) == width - 1 and counts_up([row.cells[0] for row in rows], at_least=2):
-            titles = ["", *titles]  # R gives its row numbers no name
-        elif lines[(header or 1) - 1].count(delimiter) >= width - 1:
-            titles += [""] * (width - len(titles))  # the last columns have blank names
-        width = len(titles)
-    names = [title or f"column {i + 1}" for i, title in enumerate(titles or [""] * width)]
-    return Layout(delimiter, names, titles, rows[0].line, _columns(rows, width), legend)
+        lines = [text if line >= header else "" for line, text in enumerate(lines, 1)]
+    delimiter = find_delimiter(lines)
+    rest = split_rows(lines, delimiter)
+    top = list(islice(rest, SAMPLE_ROWS))
+    if not top:
+        raise CsvError(_NO_ROWS)
+    sample = [(line, _trimmed(cells)) for line, cells in top]
+    body = [cells for _, cells in sample if any(map(is_number, cells))]
+    widths = Counter(map(len, body or [cells for _, cells in sample]))
+    width = max(widths, key=lambda width: (widths[width], width))
+
+    legend = _tensorflow_classes(sample) if header is None else []
+    if legend:
+        header, top, width = 0, top[1:], len(sample[1][1])
+    elif header is None:  # a title's words outnumber the columns only if spaces divide them
+        rows = [row for row in sample if delimiter != " " or len(row[1]) <= width]
+        header = _find_header(rows, width, wanted)
+    if header:
+        cells = dict(top).get(header) or _commented_names(lines[header - 1], delimiter)
+        if not cells:
+            raise CsvError(f"this line is blank. {_HEADER_CURE}", header)
+        top = [(line, cells) for line, cells in top if line > header]
+        names = _names(cells, top, width)
+    else:
+        top = list(dropwhile(lambda row: width > 1 and _is_title(row, sample), top))
+        names = _commented_names(lines[top[0][0] - 2], delimiter) if top[0][0] > 1 else []
+        names = names if len(names) == width and not any(map(is_number, names)) else []
+
+    columns = _columns(chain(top, rest), names or [""] * width, delimiter)
+    columns[-1].legend = legend
+    in_use = [c for c in columns if c.text.strip() or (names and names[c.position])]
+    return Table(in_use, names, delimiter)
 
 
-def _is_title(row: Row) -> bool:
-    """One cell of words, and not a row of numbers that has the wrong delimiter."""
-    words = re.split(r"[\s,;|]+", row.cells[0])
-    return len(row.cells) == 1 and 2 * _count_numbers(words) <= len(words)
+def _columns(rows: Iterable[Row], header: Sequence[str], delimiter: str) -> list[Column]:
+    width, all_cells, lines = len(header), [], []
+    if width > MOST_COLUMNS:
+        raise CsvError(f"it has over {MOST_COLUMNS:,} columns, the limit. Keep fewer in the file.")
+    names = [name or f"column {i + 1}" for i, name in enumerate(header)]
+    for line, cells in rows:
+        if len(cells) == width or len(_trimmed(cells)) <= width < len(cells):
+            del cells[width:]
+            all_cells += cells
+            lines.append(line)
+        elif not cells[0].startswith("#") or any(map(is_number, cells)):  # else a #comment
+            problem = f"this row has {len(cells)} cell(s), but the table has {width} columns"
+            cure = f"Give each row one cell per column, and quote any that holds {delimiter!r}."
+            raise CsvError(f"{problem}. {cure}", line, names[min(len(cells), width - 1)])
+    if not lines:
+        raise CsvError(_NO_ROWS)
+    return [Column(i, name, all_cells[i::width], lines) for i, name in enumerate(names)]
 
 
-def _tensorflow_classes(body: Sequence[Row]) -> list[str]:
-    """The class names, if the first row is like `120,4,setosa,versicolor,virginica`."""
-    first, rest = body[0].cells, body[1:]
-    names = first[2:]
-    if len(names) < 2 or not rest or not first[0].isdecimal() or _count_numbers(names):
-        return []
-    last_column = [row.cells[-1] for row in rest]
-    fits = first[1] == str(len(rest[0].cells) - 1) and is_numeric(last_column)
-    return names if fits and not any(map(is_gap, names)) else []
-
-
-def _find_header(rows: Sequence[Row], body: Sequence[Row], width: int) -> int:
+def _find_header(rows: Sequence[Row], width: int, wanted: Sequence[str]) -> int:
     """The header's line number, or 0. A header has words where the rows below have numbers."""
-    first = next(row for row in body if len(row.cells) >= width)
-    below = _columns([row for row in body if row.line > first.line] or [first], width)
-    numeric = [is_numeric(column) for column in below]
+    full = [(line, cells) for line, cells in rows if len(cells) == width]
+    below = _columns(full[1:] or full, [""] * width, ",")
 
-    def words_for_numbers(row: Row) -> int:
-        cells = (cell for cell, wanted in zip(row.cells, numeric) if wanted)
-        return sum(number(cell) is None and not is_gap(cell) for cell in cells)
+    def n_words(cells: list[str]) -> int:
+        return sum(is_word(cell) for cell, c in zip(cells, below) if c.kind == "numbers")
 
-    def shares_a_class(row: Row) -> bool:
-        return any(c in column for c, column, n in zip(row.cells, below, numeric) if c and not n)
+    def n_classes(cells: list[str]) -> int:
+        return sum(cell in c.cells for cell, c in zip(cells, below) if cell and c.kind == "text")
 
-    above = [r for r in rows if r.line < first.line and r not in body and words_for_numbers(r)]
-    above = [row for row in above if len(row.cells) >= min(width, 2)]
-    above = [row for row in above if words_for_numbers(row) > 1 or not shares_a_class(row)]
-    candidates = [row for row in above if len(row.cells) >= width] or above[-1:]
-    if width == 1:
-        candidates = candidates[-1:]
-    if len(candidates) > 1:
-        raise CsvError(
-            f"this line and line {candidates[0].line} both look like the header. Delete one.",
-            candidates[1].line,
-        )
-    if candidates and len(candidates[0].cells) >= width - 1:
-        return candidates[0].line
+    above = takewhile(lambda row: len(row[1]) != width or not any(map(is_number, row[1])), rows)
+    headings = {
+        line: len(cells)
+        for line, cells in above
+        if n_words(cells) > n_classes(cells) and not any(map(is_number, cells))
+    }
+    if len(wide := [line for line, n in headings.items() if n >= width]) > 1:
+        problem = f"this line and line {wide[0]} both look like the header"
+        raise CsvError(f"{problem}. Delete one, or name the lower with header=.", wide[1])
+    if found := wide or [line for line, n in headings.items() if n == width - 1 > 1]:
+        return found[-1]
 
-    # The first row has numbers in it, but columns can be named 0, 1, 2 or 2019, 2020, 2021.
-    if shares_a_class(first) or len(body) == 1:
+    # No row is plainly a header, but columns can be named 0, 1, 2, and a table can be all text.
+    line, first = full[0]
+    names = set(map(folded, first))
+    if wanted and names.issuperset(map(folded, wanted)):
+        return line
+    if not any(column.kind == "numbers" for column in below):
+        raise CsvError(f"{_NO_ROWS} Or is it a table of text? {_HEADER_CURE}")
+    if n_classes(first) or len(full) == 1:
         return 0
-    if LABEL_WORDS & set(map(folded, first.cells)):
-        return first.line
-    if words_for_numbers(first) or _may_be_names(first.cells, below, numeric):
-        problem = f"{first.cells} may be a header, or a row (whose words must then be corrected)"
-        raise CsvError(f"{problem}. {_HEADER_CURE}", first.line)
+    if names & LABEL_WORDS:
+        return line
+    if n_words(first) or (len(full) > ROWS_TO_TRUST and _may_be_names(first, below)):
+        problem = f"{some(first)} may be a header, or a row (whose words must then be corrected)"
+        raise CsvError(f"{problem}. {_HEADER_CURE}", line)
     return 0
 
 
-def _may_be_names(cells: Sequence[str], below: Sequence[list[str]], numeric: list[bool]) -> bool:
-    """Whether a first row of numbers is too orderly, and too unlike the rest, to be trusted."""
-    values = [value for cell in cells if (value := number(cell)) is not None]
-    is_count = values[:3] == [0, 1, 2][: max(len(values), 2)]
-    is_long = len(below[0]) >= 10
-    if any(min(Counter(c).values()) > 1 for c, n in zip(below, numeric) if not n):  # a lone class
-        in_order = sorted(set(values)) in (values, values[::-1])
-        are_whole = all(value % 1 == 0 for value in values)
-        return (is_count and len(below[0]) > 5) or (
-            is_long and in_order and (are_whole or len(values) > 2)
-        )
-    has_fractions = any((number(cell) or 0) % 1 for column in below for cell in column)
-    unlike_the_rest = has_fractions and all(cell.isdecimal() for cell in cells if cell)
-    return (
-        is_long
-        and len(values) > 2
-        and is_count
-        and (unlike_the_rest or values == [*range(len(values))])
+def _may_be_names(cells: Sequence[str], below: Sequence[Column]) -> bool:
+    """Whether a row counts 0, 1, 2, or has the only word of its kind in a column of classes."""
+    numbers = list(filter(is_number, cells))
+    return counts_up(numbers[: max(3, len(numbers) - 1)], at_least=3) or any(
+        cell and column.kind == "text" and min(column.non_numbers.values()) > 1
+        for cell, column in zip(cells, below)
     )
+
+
+def _names(cells: list[str], rows: Sequence[Row], width: int) -> list[str]:
+    """A name for each column, which may be blank."""
+    names = _trimmed(cells)
+    if len(cells) == width - 1 and counts_up([cells[0] for _, cells in rows], at_least=2):
+        return ["", *names]  # R gives its row numbers no name
+    return names + [""] * (width - len(names)) if len(cells) >= width else names
+
+
+def _commented_names(text: str, delimiter: str) -> list[str]:
+    """The names in a comment, which is where np.savetxt writes its header."""
+    return _trimmed(split_line(text.lstrip("#"), delimiter)) if COMMENT.match(text) else []
+
+
+def _tensorflow_classes(rows: Sequence[Row]) -> list[str]:
+    """The class names, if the first row is like `120,4,setosa,versicolor,virginica`."""
+    first, second = rows[0][1], rows[1][1] if len(rows) > 1 else []
+    names = first[2:]
+    has_sizes = first[0].isdecimal() and first[1:2] == [str(len(second) - 1)]
+    has_names = len(names) > 1 and all(map(is_word, names))
+    return names if has_sizes and has_names and not is_word(second[-1]) else []
+
+
+def _is_title(row: Row, sample: Sequence[Row]) -> bool:
+    """One cell of words: not a class whose numbers are missing, nor a row with other delimiters."""
+    first, *others = _trimmed(row[1])
+    words = first.translate(str.maketrans(",;|", "   ")).split()
+    is_class = any(cells[0] == first for _, cells in sample if len(cells) > 1)
+    return not (others or is_class or 2 * sum(map(is_number, words)) > len(words))
+
+
+def _trimmed(cells: Sequence[str]) -> list[str]:
+    """The cells tidied, without trailing separators."""
+    cells = [tidy(cell) for cell in cells]
+    while cells and not cells[-1]:
+        cells.pop()
+    return cells
 
 
 def counts_up(cells: Sequence[str], at_least: int) -> bool:
     """Whether the cells run like row numbers: whole and rising, by 1 but for a few deleted rows."""
-    values = [value for cell in cells if (value := number(cell)) is not None and value % 1 == 0]
-    if len(values) < max(len(cells), at_least):
+    values = np.array([number(cell) for cell in cells])
+    if len(values) < at_least or (values % 1 != 0).any():
         return False
-    steps = [after - before for before, after in pairwise(values)]
-    return min(steps) == 1 and steps.count(1) >= 0.8 * len(steps)
+    return bool((values[1:] > values[:-1]).all() and np.mean(values[1:] == values[:-1] + 1) >= 0.8)

@@ -1,125 +1,173 @@
-"""`read_csv`: a table as people save it, read with certainty or not at all."""
+"""`read_csv`: a table as people save it, read with certainty or not at all.
+
+It cuts the file into rows, finds the header, chooses the columns, and converts them.
+"""
 
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import chain, islice
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from .csv_cells import CsvError, Labels
-from .csv_columns import Choice, Column, choose, choose_like
-from .csv_layout import SAMPLE_LINES, Layout, find_layout
-from .csv_rows import Rows
-from .dataset import Dataset
+from .csv_cells import Column, CsvError
+from .csv_columns import Choice, Key, choose, choose_like, source_names
+from .csv_layout import find_table
+from .csv_rows import read_lines
+from .csv_summaries import refuse_summaries
+from .csv_values import (
+    Mask,
+    check_decimal_marks,
+    check_numbers,
+    find_gaps,
+    join_one_hot,
+    number_names,
+)
+from .dataset import Dataset, describe
 
-_MOST_ROWS_TO_ADD_UP_BY_CHANCE = 7
+MOST_CATEGORIES, MOST_NUMBERS = 1000, 200_000_000
+_MOST_FRACTIONAL_CLASSES = 10
 
 
 def read_csv(
     path: str | os.PathLike[str],
-    label: Column | Sequence[Column] | None = None,
-    features: Sequence[Column] | None = None,
+    label: Key | Sequence[Key] | None = None,
+    features: Sequence[Key] | None = None,
     drop_missing: bool = False,
     *,
+    target: Key | Sequence[Key] | None = None,
     like: Dataset | Mapping[str, Any] | None = None,
     header: int | None = None,
     encoding: str = "utf-8-sig",
 ) -> Dataset:
-    """Read a table of numbers with a class for each row. A warning names anything left out.
+    """Read a table with a class, or values, for each row. A warning names anything left out.
 
-    `label` is a column's name or position, or a list of one-hot columns. By default it is the only
-    text column, or else the last. `features` are by default the other columns of numbers.
+    Give columns by name or position. `label` holds the classes, or is a list of one-hot columns.
+    By default it is the one text or last column that looks like classes. `target` instead holds
+    values to predict: `y` is a vector for one column, and a matrix for a list. `features` are by
+    default the other columns of numbers; a text column among them becomes one-hot columns.
     `like` is an earlier Dataset, or what `tg.load` returned: this file then gets the same features
-    and class numbers, and needs no label column. `header` is the header's line number, or False,
+    and class numbers, and needs no label or target. `header` is the header's line number, or False,
     for a file where that can't be told.
     """
-    if header == 0 and header is not False:
-        raise ValueError("lines count from 1, so write header=1, or header=False if there is none")
-    earlier = vars(like) if isinstance(like, Dataset) else like or {}
-    if like is not None and (features is not None or not earlier.get("feature_names")):
+    described = describe(like) if isinstance(like, Dataset) else like or {}
+    earlier = {key: value for key, value in described.items() if value}
+    if like is not None and (features is not None or "feature_names" not in earlier):
         raise ValueError("like= must hold the feature names, and so it replaces features=")
+    if label is not None and target is not None:
+        raise ValueError("pass label= for classes or target= for values to predict, but not both")
+    if header is not None and header is not False and header < 1:
+        raise ValueError("lines count from 1, so write header=1, or header=False if there is none")
+    if target is not None:
+        earlier.pop("class_names", None)
+        earlier["y_is_matrix"] = _is_list(target)
+    had_values = "label_names" in earlier and "class_names" not in earlier
+    has_values = target is not None or (had_values and label is None)
+    labels, features = _listed(label if target is None else target), _listed(features)
+    keys = [*(labels or []), *(features or source_names(earlier))]
+    known_names = {*earlier.get("class_names", [])}.union(*earlier.get("categories", {}).values())
+
     try:
-        with open(path, encoding=encoding, newline="") as file:
-            sample = list(islice(file, SAMPLE_LINES))
-            layout = find_layout(sample, header)
-            if earlier:
-                names = earlier["feature_names"], earlier.get("label_names", [])
-                choice = choose_like(layout, label, *names)
-            else:
-                choice = choose(layout, label, features)
-            table = _read_rows(chain(sample, file), layout, choice, drop_missing, earlier)
-    except UnicodeError:
-        raise ValueError(
-            f"{path} is not {encoding} text. Save it as CSV in UTF-8, or give its encoding=, "
-            "such as 'cp1252', 'shift_jis' or 'utf-16'."
-        ) from None
+        wanted = [key for key in keys if isinstance(key, str)]
+        table = find_table(read_lines(path, encoding), header, wanted)
+        refuse_summaries(table, known_names)
+        choice = choose_like(table, labels, earlier) if like else choose(table, labels, features)
+        dataset = _convert(choice, has_values, earlier, drop_missing, table.delimiter)
     except CsvError as error:
         raise ValueError(f"{path}{error}") from None
     for note in choice.notes:
         warnings.warn(f"{path}: {note}", stacklevel=2)
-    return table
+    return dataset
 
 
-def _read_rows(
-    text: Iterable[str], layout: Layout, choice: Choice, drop: bool, earlier: Mapping[str, Any]
+def _is_list(keys: object) -> bool:
+    return isinstance(keys, Iterable) and not isinstance(keys, str)
+
+
+def _listed(keys: Any) -> list[Key] | None:
+    return None if keys is None else list(keys) if _is_list(keys) else [keys]
+
+
+def _convert(
+    choice: Choice, has_values: bool, earlier: Mapping[str, Any], drop: bool, delimiter: str
 ) -> Dataset:
-    feature_names = [layout.names[i] for i in choice.features]
-    label_names = [layout.names[i] for i in choice.labels]
-    rows, parts, n_dropped, last_line = Rows(layout, choice), [], 0, 0
-    for lines, block in rows.blocks(text):
-        gaps = np.isnan(block)
-        if gaps.any():
-            if not drop:
-                row, column = np.argwhere(gaps)[0]
-                raise CsvError(
-                    "the value is missing. Fill it in, pick other columns with features=, or leave "
-                    "such rows out with drop_missing=True.",
-                    lines[row],
-                    (feature_names + label_names)[column],
-                )
-            complete = ~gaps.any(axis=1)
-            n_dropped += len(block) - int(complete.sum())
-            block, lines = block[complete], np.array(lines)[complete].tolist()
-        if len(label_names) > 1:
-            _check_one_hot(block[:, len(feature_names) :], lines, label_names)
-        parts.append(block)
-        last_line = lines[-1] if len(block) else last_line
-    if not any(map(len, parts)):
-        raise CsvError("every row has a missing value. Leave the empty column out of features=.")
-    if n_dropped:
-        choice.notes.append(f"dropped {n_dropped} row(s) with a missing value")
+    labels, features, notes = choice
+    known = earlier.get("categories", {})
+    if "feature_names" in earlier:
+        text = {column for column in features if column.name in known}
+    else:
+        text = {c for c in features if c.kind == "text" and not c.is_meant_as_numbers()}
+    named = text.union(labels if len(labels) == 1 and not has_values else [])
+    for column in features + labels:
+        if column not in named:
+            check_numbers(column)
+    check_decimal_marks([c for c in features + labels if c not in text and not c.words], delimiter)
+    keep = _complete_rows(features + labels, named, drop)
+    if not keep.all():
+        notes.append(f"dropped {np.sum(~keep)} row(s) with a missing value")
 
-    x = np.concatenate([block[:, : len(feature_names)] for block in parts])
-    marks = np.concatenate([block[:, len(feature_names) :] for block in parts]).astype(np.int64)
-    del parts
-    labels, known = rows.labels, earlier.get("class_names")
-    y, class_names = None, known or []
-    if label_names:
-        if not labels:  # one-hot: the class is the name of the column that holds the 1
-            labels = Labels(", ".join(label_names))
-            labels.read(label_names, [layout.first_line - 1] * len(label_names))
-            marks, known = marks.argmax(axis=1), known or label_names
-        y, class_names = labels.classes(marks.ravel(), layout.legend, known)
-        _check_last_row(x, y, last_line)
-    return Dataset(x, y, earlier.get("feature_names", feature_names), class_names, label_names)
+    x, feature_names, categories = _features(features, text, keep, known)
+    y, class_names = None, earlier.get("class_names", [])
+    if labels and has_values:
+        y = np.column_stack([column.values[keep] for column in labels])
+        y = y if earlier.get("y_is_matrix") or len(labels) > 1 else y[:, 0]
+    elif labels:
+        y, class_names = _classes(labels, keep, class_names)
+    return Dataset(x, y, feature_names, class_names, [c.name for c in labels], categories)
 
 
-def _check_last_row(x: NDArray[np.float64], y: NDArray[np.int64], line: int) -> None:
-    """A spreadsheet's row of totals would pass for one example of a class of its own."""
-    if len(x) > _MOST_ROWS_TO_ADD_UP_BY_CHANCE and np.count_nonzero(y == y[-1]) == 1:
-        with np.errstate(all="ignore"):
-            total = x[:-1].sum(axis=0)
-        for name, summary in ("total", total), ("mean", total / (len(x) - 1)):
-            if np.allclose(x[-1], summary, rtol=0.005, atol=0):
-                problem = f"this row holds the {name} of the rows above"
-                raise CsvError(f"{problem}. Delete it or, if it is an example, move it up.", line)
+def _complete_rows(columns: Sequence[Column], named: set[Column], drop: bool) -> Mask:
+    gaps = np.array([find_gaps(column, column in named) for column in columns])
+    keep: Mask = np.logical_not(gaps.any(axis=0))
+    if not (drop or keep.all()):
+        row = keep.argmin()
+        column = columns[int(gaps[:, row].argmax())]
+        raise column.error(
+            "the value is missing. Fill it in, pick other columns with features=, or leave such "
+            "rows out with drop_missing=True.",
+            column.cells[row],
+        )
+    if not keep.any():
+        emptiest = columns[gaps.sum(axis=1).argmax()]
+        raise emptiest.error("every row has a missing value. Leave this column out of features=.")
+    return keep
 
 
-def _check_one_hot(flags: NDArray[np.float64], lines: Sequence[int], names: list[str]) -> None:
-    wrong = ((flags != 0) & (flags != 1)).any(axis=1) | (flags.sum(axis=1) != 1)
-    if wrong.any():
-        problem = f"{flags[wrong][0].tolist()} is not one-hot. Put one 1 there, and 0 in the rest."
-        raise CsvError(problem, lines[wrong.argmax()], ", ".join(names))
+def _features(
+    columns: Sequence[Column], text: set[Column], keep: Mask, known: Mapping[str, list[str]]
+) -> tuple[Any, list[str], dict[str, list[str]]]:
+    """`x`, the names of its columns, and the categories of each text column."""
+    parts, names, categories = [], [], {}
+    for column in columns:
+        if column not in text:
+            parts.append(column.values[keep])
+            names.append(column.name)
+            continue
+        if column.name not in known and column.n_different > MOST_CATEGORIES:
+            problem = (
+                f"its {column.n_different:,} categories are over the limit of {MOST_CATEGORIES:,}"
+            )
+            raise column.error(f"{problem}. Merge rare ones, or leave it out of features=.")
+        numbers, found = number_names(column, keep, known.get(column.name), "categories")
+        categories[column.name] = found
+        names += [f"{column.name}={name}" for name in found]
+        if len(numbers) * len(names) > MOST_NUMBERS:
+            problem = f"its one-hot columns take x over the limit of {MOST_NUMBERS:,} numbers"
+            raise column.error(f"{problem}. Merge rare categories, or leave it out of features=.")
+        parts.append(np.equal.outer(numbers, np.arange(len(found))))
+    return np.column_stack(parts).astype(np.float64, copy=False), names, categories
+
+
+def _classes(columns: Sequence[Column], keep: Mask, known: list[str]) -> tuple[Any, list[str]]:
+    if len(columns) > 1:
+        names = known or [column.name for column in columns]
+        return number_names(join_one_hot(columns, keep), keep, names, "classes")
+    (column,) = columns
+    many_fractions = column.has_fractions() and column.n_different > _MOST_FRACTIONAL_CLASSES
+    too_many = many_fractions or not column.has_few_values()
+    if too_many and column.is_meant_as_numbers() and not (known or column.legend):
+        raise column.error(
+            f"its {column.n_different} different values in {len(column.cells)} rows are "
+            "measurements, not classes. To predict them, name it with target= and not label=."
+        )
+    return number_names(column, keep, known, "classes")

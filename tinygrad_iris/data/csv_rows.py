@@ -1,110 +1,98 @@
-"""Turning a table's lines into numbers, a block at a time.
-
-NumPy's reader takes a block that holds nothing unusual. Any other block is read cell by cell,
-which is slower, but knows every form and can say where a fault is.
-"""
+"""Cutting a file into rows of cells."""
 
 import csv
-from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, islice
-from typing import Any
+import os
+import re
+from collections.abc import Iterator, Sequence
+from itertools import islice
 
-import numpy as np
-from numpy.typing import NDArray
+from .csv_cells import CsvError, is_number
 
-from .csv_cells import CsvError, Labels, Numbers
-from .csv_columns import Choice
-from .csv_layout import Layout, row_reader
-
-Block = NDArray[np.float64]
-_LINES_AT_ONCE = 1024
-_TRUTH = {"true": "1", "false": "0"}  # pandas writes one-hot columns this way
+Row = tuple[int, list[str]]  # the line that it starts on, and its cells
+SAMPLE_ROWS = 200  # the delimiter and the header are judged on this many
+MOST_BYTES, LONGEST_LINE = 200_000_000, 2_000_000
+COMMENT = re.compile(r"#+( |$)")
+_ARCHIVES = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"BZh9", b"\xfd7zXZ")
 
 
-class Rows:
-    """Reads the features and then the label's code or one-hot columns, with NaN for a gap."""
-
-    def __init__(self, layout: Layout, choice: Choice) -> None:
-        self.layout, self.choice, self.numbers = layout, choice, Numbers(layout.delimiter)
-        self.labels = Labels(layout.names[choice.labels[0]]) if len(choice.labels) == 1 else None
-
-    def blocks(self, text: Iterable[str]) -> Iterator[tuple[Sequence[int], Block]]:
-        """Each block's line numbers and values."""
-        line = self.layout.first_line
-        rest = islice(text, line - 1, None)
-        while texts := list(islice(rest, _LINES_AT_ONCE)):
-            if (block := self._read_plain(texts)) is not None:
-                yield range(line, line + len(texts)), block
-                line += len(texts)
-            else:
-                rows, line = _split(texts, rest, line, self.layout)
-                if rows:
-                    yield list(rows), self._read_cells(list(zip(*rows.values())), list(rows))
-        self.numbers.check_decimal_marks()
-
-    def _read_plain(self, texts: list[str]) -> Block | None:
-        """The block, if it has only whole rows of plain numbers and of classes seen before."""
-        has_new_mark = "." not in self.numbers.first_with and "." in "".join(texts)
-        if has_new_mark or texts[-1].count('"') % 2 or not texts[0].strip():
-            return None
-        used = self.choice.features + self.choice.labels
-        converters: dict[Any, Any] = dict.fromkeys({*range(len(self.layout.names))} - {*used}, len)
-        if self.labels:
-            converters[used[-1]] = self.labels.codes.__getitem__
-        form: dict[str, Any] = {"delimiter": self.layout.delimiter, "quotechar": '"'}
+def read_lines(path: str | os.PathLike[str], encoding: str) -> list[str]:
+    if os.path.getsize(path) > MOST_BYTES:
+        raise CsvError(f"it is over the limit of {MOST_BYTES:,} bytes. Read it in smaller parts.")
+    with open(path, encoding=encoding) as file:
+        if file.buffer.peek().startswith(_ARCHIVES):  # type: ignore[attr-defined]
+            raise CsvError("it is not text. Save a spreadsheet as CSV, or unpack an archive.")
         try:
-            block = np.loadtxt(texts, converters=converters, comments=None, ndmin=2, **form)
-        except ValueError:
-            return None
-        is_whole = block.shape == (len(texts), len(self.layout.names))
-        return block[:, used] if is_whole and np.isfinite(block).all() else None
-
-    def _read_cells(self, cells: Sequence[Sequence[str]], lines: Sequence[int]) -> Block:
-        names = self.layout.names
-        columns = [self.numbers.read(cells[i], lines, names[i]) for i in self.choice.features]
-        for i in self.choice.labels:
-            if self.labels:
-                columns.append(self.labels.read(cells[i], lines))
-            else:
-                flags = [_TRUTH.get(cell.strip().lower(), cell) for cell in cells[i]]
-                columns.append(self.numbers.read(flags, lines, names[i]))
-        return np.column_stack(columns)
+            lines = [file.readline().removeprefix("\ufeff"), *file]
+        except UnicodeError:
+            raise CsvError(
+                f"it is not {encoding} text. Save it as CSV in UTF-8, or give its encoding=, "
+                "such as 'cp1252', 'shift_jis' or 'utf-16'."
+            ) from None
+    if len(longest := max(lines, key=len)) > LONGEST_LINE:
+        problem = f"this line is over the limit of {LONGEST_LINE:,} characters"
+        raise CsvError(f"{problem}. Put each row on its own line.", lines.index(longest) + 1)
+    return lines
 
 
-def _split(
-    texts: list[str], rest: Iterator[str], first: int, layout: Layout
-) -> tuple[dict[int, list[str]], int]:
-    """The rows by line number, and the next line's number. A quoted cell may run on into `rest`."""
-    reader, width = row_reader(chain(texts, rest), layout.delimiter), len(layout.names)
-    rows, line = {}, first
+def find_delimiter(lines: Sequence[str]) -> str:
+    """The one that sets the most numbers apart. " " stands for any run of spaces and tabs."""
+    filled = (text.strip()[:1000] for text in lines if text.strip() and text[0] != "#")
+    sample = [
+        re.sub(r'"([^"]*)"', lambda quoted: "0" if is_number(quoted[1]) else "text", text)
+        for text in islice(filled, SAMPLE_ROWS)
+    ] or lines[:SAMPLE_ROWS]
+
+    def merit(delimiter: str) -> tuple[int, bool]:
+        n_numbers = sum(is_number(cell) for text in sample for cell in split_line(text, delimiter))
+        return n_numbers, 2 * sum(delimiter in text for text in sample) > len(sample)
+
+    best = max("\t;|,", key=merit)  # a tie goes to the first, since a comma may be a decimal mark
+    n_uncut = sum(best not in text or any(map(_is_lined_up, text.split(best))) for text in sample)
+    return " " if 2 * n_uncut > len(sample) and merit(" ")[0] > merit(best)[0] else best
+
+
+def _is_lined_up(cell: str) -> bool:
+    """Whether a cell looks like several, as "1.5 2" and "a   3" do, and "class 1" doesn't."""
+    return "  " in cell.strip() or (len(cell.split()) > 1 and all(map(is_number, cell.split())))
+
+
+def split_line(text: str, delimiter: str) -> list[str]:
+    """A line's cells, if quotes meant nothing."""
+    return text.replace('"', "").split(None if delimiter == " " else delimiter)
+
+
+def split_rows(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
+    """Each row that is neither blank nor a comment."""
+    start = 1
+    padded_quotes = re.compile(rf'((?:^|[{delimiter}]) *(?:"[^"]*")+) *')
+
+    def prepared() -> Iterator[str]:
+        for line, text in enumerate(lines, 1):
+            if "#" in text and line == start and COMMENT.match(text):  # and not in a quoted cell
+                yield ""
+            elif delimiter == " ":
+                yield text.replace("\t", " ").replace("\u00a0", " ").strip() + "\n"
+            else:  # the strict reader allows no space after a closing quote
+                yield padded_quotes.sub(r"\1", text) if '" ' in text else text
+
+    reader = csv.reader(prepared(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
-        for row in reader:
-            following = first + reader.line_num
-            ordinary = len(row) == width and following == line + 1 and row[0].strip()
-            if ordinary or _keeps(row, line, layout):
-                rows[line] = row
-            line = following
-            if reader.line_num >= len(texts):
-                break
+        for cells in reader:
+            if (end := reader.line_num) > start:
+                _refuse_swallowed_rows(lines[start - 1 : end], len(cells), delimiter)
+            if cells and (cells[0].strip() or "".join(cells).strip()):
+                yield start, cells
+            start = end + 1
     except csv.Error as error:
-        raise CsvError(f"{error}. Is a closing quote missing?", line) from None
-    return rows, line
+        unquoted = re.sub(rf'("[^"]*")+(?= *([{delimiter}]|$))', "text", lines[start - 1])
+        position = len(split_line(unquoted.partition('"')[0] + "text", delimiter))
+        cure = 'Put a quote at each end of a quoted cell, and write one inside it as "".'
+        raise CsvError(f"{error}. {cure}", start, f"column {position}") from None
 
 
-def _keeps(row: list[str], line: int, layout: Layout) -> bool:
-    """Whether an unusual row holds data. A blank one doesn't, and a broken one is an error."""
-    width = len(layout.names)
-    if not "".join(row).strip():
-        return False
-    for name, cell in zip(layout.names, row):
-        later_lines = cell.splitlines()[1:]
-        if any(text.count(layout.delimiter) >= width - 1 for text in later_lines):
-            raise CsvError("a quote opens here and swallows the rows below. Close it.", line, name)
-    if len(row) < width or "".join(row[width:]).strip():
-        raise CsvError(
-            f"this row has {len(row)} cell(s), but the table has {width} columns. Give each row "
-            f"one cell per column, and put quotes around any cell that holds {layout.delimiter!r}.",
-            line,
-            layout.names[min(len(row), width - 1)],
-        )
-    return True
+def _refuse_swallowed_rows(lines: Sequence[str], width: int, delimiter: str) -> None:
+    """Two stray quotes make one cell of all between them. A real note doesn't look like rows."""
+    patterns = [tuple(map(is_number, split_line(text, delimiter))) for text in lines]
+    rows = [pattern for pattern in patterns if len(pattern) >= width and any(pattern)]
+    if len(set(rows)) < len(rows):
+        raise csv.Error("a quote swallows the rows below")
