@@ -41,6 +41,7 @@ X, Y = [[1.5, 2], [3.25, 4], [5, 6.5]], [1, 0, 1]
         '"length" , "width" , "kind" \n"1.5" , 2 , "b" \n3.25,4,a\n5,"6.5" ,b\n',
         "# by Ann, Bob, Cy\n" + CLEAN.replace("a\n", 'a\n# 1,2,"c\n#see above\n#\n') + "# end",
         "# " + CLEAN,
+        '"Iris" by Anderson\n' + CLEAN,
         "," + CLEAN.replace("\n", "\n,"),
     ],
 )
@@ -126,6 +127,7 @@ def test_dropping_incomplete_rows_says_how_many(read):
         ("2,2,a,b\n1.5,2,1\n3,4,2\n", {}, "line 3.*names classes 0 to 1"),
         ("2019,2020,2021\n" + "1.5,2,3\n" * 12, {"target": 2}, "line 1.*may be a header"),
         ("length,width,kind\ncm,cm,name\n1,2,a\n", {}, "line 2.*both look like the header"),
+        ("1.5;a\n2,b\n3,a\n", {}, "line 1.*1 cell"),
         ("\n" + CLEAN, {"header": 1}, "line 1.*blank"),
     ],
 )

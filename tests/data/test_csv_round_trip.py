@@ -28,7 +28,8 @@ def as_saved(draw, rows):
     mark = draw(st.sampled_from(".,")) if delimiter == ";" else "."
     pad, ending = draw(st.sampled_from(["", " "])), draw(st.sampled_from([[], [""], ["", ""]]))
     line_end = draw(st.sampled_from(["\n", "\r\n", "\r"]))
-    has_header, gaps = draw(st.booleans()), draw(st.sampled_from([[" ", "   "], ["  ", "\t"]]))
+    has_header, gap = draw(st.booleans()), draw(st.sampled_from([" ", "   "]))
+    last_gap = draw(st.sampled_from([" ", "\t"])) if len(gap) > 1 else gap
     if delimiter == ";":  # there, 1.125 may be thousands, and so is refused
         assume(not any(re.fullmatch(r"-?\d+\.\d{3}", str(cell)) for row in rows for cell in row))
 
@@ -37,9 +38,9 @@ def as_saved(draw, rows):
             return unicodedata.normalize(draw(st.sampled_from(["NFC", "NFD"])), cell)
         return repr(cell).replace(".", mark)
 
-    def lined_up(cell):
-        quoted = '"' + cell.replace('"', '""') + '"' if " " in cell else cell
-        return draw(st.sampled_from(gaps)) + quoted
+    def lined_up(cells):
+        *firsts, last = ('"' + c.replace('"', '""') + '"' if " " in c else c for c in cells)
+        return pad + gap.join(firsts) + last_gap + last + line_end
 
     file = io.StringIO()
     quoting = draw(st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]))
@@ -48,7 +49,7 @@ def as_saved(draw, rows):
     for row in [[f"size {i}" for i in range(len(rows[0]))]] * has_header + rows:
         cells = [spelled(cell) for cell in (*row[:at], row[-1], *row[at:-1])]
         if delimiter == " ":
-            file.write("".join(map(lined_up, cells)) + line_end)
+            file.write(lined_up(cells))
         else:
             writer.writerow([pad + cell + pad for cell in cells] + ending)
         writer.writerows([[]] * draw(st.booleans()))

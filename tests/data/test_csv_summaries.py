@@ -46,5 +46,6 @@ def test_examples_that_resemble_summaries_are_read(read):
     assert len(read(FLOWERS + "12.5,70,rare\n")) == 31
     assert len(read(FLOWERS + f"{cells(np.max, 1)},a\n")) == 31
     assert len(read(HOUSES + "Max,12.5,70\n", target="price", features=["area"])) == 31
+    assert len(read("p,q,kind\n" + "0,1,a\n1,0,b\n" * 9 + "1,1,rare\n")) == 19
     grades = read("x,grade\n" + "1.5,poor\n2.5,average\n3.5,good\n" * 2)
     assert len(read("x,grade\n1,poor\n3,good\n2,average\n", like=grades)) == 3

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 GAP = re.compile(r"|\?|NA|N/A|n/a|NaN|nan|NULL|null|<NA>|\\N|#N/?[AV]|#[^\s#]+[!?]|###+|Err:\d+")
 _GAP_AMONG_NUMBERS = re.compile(rf"{GAP.pattern}|none|[-–—.]+", re.IGNORECASE)
 _TRUTH = {"false": 0.0, "true": 1.0}
-_SPELLINGS = str.maketrans({",": ".", "．": ".", "−": "-", "－": "-"})
 _QUANTITY = re.compile(r"\W{0,2}\d+([.,'\s]\d{3})*([.,]\d+)?\s?\D{0,4}")  # 5 cm, $1,200, 12%
 _FEW = 12
 
@@ -33,7 +32,9 @@ class CsvError(ValueError):
 def number(cell: str) -> float:
     """The finite number in a cell, written with a decimal point or a decimal comma, or NaN."""
     try:
-        value = float(cell.translate(_SPELLINGS))
+        value = float(
+            cell.replace(",", ".").replace("．", ".").replace("−", "-").replace("－", "-")
+        )
     except ValueError:
         return math.nan
     return value if math.isfinite(value) and "_" not in cell else math.nan

@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from .csv_cells import GAP, Column, CsvError, folded, is_number, some, tidy
+import numpy as np
+
+from .csv_cells import Column, CsvError, folded, is_number, some, tidy
 from .csv_layout import LABEL_WORDS, ROWS_TO_TRUST, Table, counts_up
 from .csv_rows import SAMPLE_ROWS
 
@@ -121,9 +123,9 @@ def _default_label(table: Table, features: Sequence[Column]) -> Column:
 
 def is_id(table: Table, column: Column) -> bool:
     named_so = _ID_NAME.fullmatch(column.name) or (table.header[:1] == [""] and not column.position)
-    filled = [cell for cell in column.cells[:SAMPLE_ROWS] if not GAP.fullmatch(cell.strip())]
+    numbers = column.values[~np.isnan(column.values)][:SAMPLE_ROWS]
     # "NO" is also a gas, and "index" a measurement, but an identifier has no fraction.
-    return not column.has_fractions() and bool(named_so or counts_up(filled, ROWS_TO_TRUST + 1))
+    return not column.has_fractions() and bool(named_so or counts_up(numbers, ROWS_TO_TRUST + 1))
 
 
 def _reason_to_leave_out(table: Table, column: Column) -> str | None:

@@ -1,11 +1,13 @@
 """Finding the table among a file's rows: its header, and the columns below it."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import chain, dropwhile, islice, takewhile
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from .csv_cells import Column, CsvError, folded, is_number, is_word, number, some, tidy
 from .csv_rows import COMMENT, SAMPLE_ROWS, Row, find_delimiter, split_line, split_rows
@@ -121,7 +123,7 @@ def _find_header(rows: Sequence[Row], width: int, wanted: Sequence[str]) -> int:
 
 def _may_be_names(cells: Sequence[str], below: Sequence[Column]) -> bool:
     """Whether a row counts 0, 1, 2, or has the only word of its kind in a column of classes."""
-    numbers = list(filter(is_number, cells))
+    numbers = [number(cell) for cell in cells if is_number(cell)]
     return counts_up(numbers[: max(3, len(numbers) - 1)], at_least=3) or any(
         cell and column.kind == "text" and min(column.non_numbers.values()) > 1
         for cell, column in zip(cells, below)
@@ -131,7 +133,7 @@ def _may_be_names(cells: Sequence[str], below: Sequence[Column]) -> bool:
 def _names(cells: list[str], rows: Sequence[Row], width: int) -> list[str]:
     """A name for each column, which may be blank."""
     names = _trimmed(cells)
-    if len(cells) == width - 1 and counts_up([cells[0] for _, cells in rows], at_least=2):
+    if len(cells) == width - 1 and counts_up([number(row[0]) for _, row in rows], at_least=2):
         return ["", *names]  # R gives its row numbers no name
     return names + [""] * (width - len(names)) if len(cells) >= width else names
 
@@ -153,9 +155,9 @@ def _tensorflow_classes(rows: Sequence[Row]) -> list[str]:
 def _is_title(row: Row, sample: Sequence[Row]) -> bool:
     """One cell of words: not a class whose numbers are missing, nor a row with other delimiters."""
     first, *others = _trimmed(row[1])
-    words = first.translate(str.maketrans(",;|", "   ")).split()
-    is_class = any(cells[0] == first for _, cells in sample if len(cells) > 1)
-    return not (others or is_class or 2 * sum(map(is_number, words)) > len(words))
+    pattern = [is_number(word) for word in re.split(r"[\s,;|]+", first)]
+    is_row = 2 * sum(pattern) > len(pattern) or pattern == [*map(is_number, sample[-1][1])]
+    return not (others or is_row or any(cells[0] == first for _, cells in sample if cells[1:]))
 
 
 def _trimmed(cells: Sequence[str]) -> list[str]:
@@ -166,9 +168,9 @@ def _trimmed(cells: Sequence[str]) -> list[str]:
     return cells
 
 
-def counts_up(cells: Sequence[str], at_least: int) -> bool:
-    """Whether the cells run like row numbers: whole and rising, by 1 but for a few deleted rows."""
-    values = np.array([number(cell) for cell in cells])
-    if len(values) < at_least or (values % 1 != 0).any():
-        return False
-    return bool((values[1:] > values[:-1]).all() and np.mean(values[1:] == values[:-1] + 1) >= 0.8)
+def counts_up(numbers: ArrayLike, at_least: int) -> bool:
+    """Whether they run like row numbers: whole and rising, by 1 but for a few deleted rows."""
+    values = np.asarray(numbers)
+    before, after = values[:-1], values[1:]
+    is_rising = len(values) >= at_least and (after > before).all() and not (values % 1).any()
+    return bool(is_rising and np.mean(after == before + 1) >= 0.8)

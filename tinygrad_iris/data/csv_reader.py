@@ -15,14 +15,7 @@ from .csv_columns import Choice, Key, choose, choose_like, source_names
 from .csv_layout import find_table
 from .csv_rows import read_lines
 from .csv_summaries import refuse_summaries
-from .csv_values import (
-    Mask,
-    check_decimal_marks,
-    check_numbers,
-    find_gaps,
-    join_one_hot,
-    number_names,
-)
+from .csv_values import Mask, check_numbers, find_gaps, join_one_hot, number_names
 from .dataset import Dataset, describe
 
 MOST_CATEGORIES, MOST_NUMBERS = 1000, 200_000_000
@@ -91,17 +84,15 @@ def _listed(keys: Any) -> list[Key] | None:
 def _convert(
     choice: Choice, has_values: bool, earlier: Mapping[str, Any], drop: bool, delimiter: str
 ) -> Dataset:
+    """Check the chosen columns, and build `x` and `y` from the rows that are complete."""
     labels, features, notes = choice
     known = earlier.get("categories", {})
-    if "feature_names" in earlier:
+    if "feature_names" in earlier:  # its columns keep their kinds, whatever this file holds
         text = {column for column in features if column.name in known}
     else:
         text = {c for c in features if c.kind == "text" and not c.is_meant_as_numbers()}
     named = text.union(labels if len(labels) == 1 and not has_values else [])
-    for column in features + labels:
-        if column not in named:
-            check_numbers(column)
-    check_decimal_marks([c for c in features + labels if c not in text and not c.words], delimiter)
+    check_numbers([column for column in features + labels if column not in named], delimiter)
     keep = _complete_rows(features + labels, named, drop)
     if not keep.all():
         notes.append(f"dropped {np.sum(~keep)} row(s) with a missing value")
@@ -144,10 +135,9 @@ def _features(
             names.append(column.name)
             continue
         if column.name not in known and column.n_different > MOST_CATEGORIES:
-            problem = (
-                f"its {column.n_different:,} categories are over the limit of {MOST_CATEGORIES:,}"
-            )
-            raise column.error(f"{problem}. Merge rare ones, or leave it out of features=.")
+            problem = f"its {column.n_different:,} categories are over the limit"
+            cure = "Merge rare ones, or leave it out of features=."
+            raise column.error(f"{problem} of {MOST_CATEGORIES:,}. {cure}")
         numbers, found = number_names(column, keep, known.get(column.name), "categories")
         categories[column.name] = found
         names += [f"{column.name}={name}" for name in found]

@@ -47,8 +47,9 @@ def find_delimiter(lines: Sequence[str]) -> str:
         return n_numbers, 2 * sum(delimiter in text for text in sample) > len(sample)
 
     best = max("\t;|,", key=merit)  # a tie goes to the first, since a comma may be a decimal mark
-    n_uncut = sum(best not in text or any(map(_is_lined_up, text.split(best))) for text in sample)
-    return " " if 2 * n_uncut > len(sample) and merit(" ")[0] > merit(best)[0] else best
+    rows = sample[len(sample) // 2 :]  # the first lines may be titles
+    n_uncut = sum(best not in text or any(map(_is_lined_up, text.split(best))) for text in rows)
+    return " " if 2 * n_uncut > len(rows) and merit(" ")[0] > merit(best)[0] else best
 
 
 def _is_lined_up(cell: str) -> bool:
@@ -72,8 +73,12 @@ def split_rows(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
                 yield ""
             elif delimiter == " ":
                 yield text.replace("\t", " ").replace("\u00a0", " ").strip() + "\n"
+            elif '" ' not in text:
+                yield text
+            elif line == start and delimiter not in text and text.count('"') % 2 == 0:
+                yield text.replace('"', "")  # a title such as: "Iris" by Anderson
             else:  # the strict reader allows no space after a closing quote
-                yield padded_quotes.sub(r"\1", text) if '" ' in text else text
+                yield padded_quotes.sub(r"\1", text)
 
     reader = csv.reader(prepared(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
@@ -84,7 +89,8 @@ def split_rows(lines: Sequence[str], delimiter: str) -> Iterator[Row]:
                 yield start, cells
             start = end + 1
     except csv.Error as error:
-        unquoted = re.sub(rf'("[^"]*")+(?= *([{delimiter}]|$))', "text", lines[start - 1])
+        sound_quotes = rf'(?<![^{delimiter}\s])("[^"]*")+(?= *[{delimiter}\n]|$)'
+        unquoted = re.sub(sound_quotes, "text", lines[start - 1])
         position = len(split_line(unquoted.partition('"')[0] + "text", delimiter))
         cure = 'Put a quote at each end of a quoted cell, and write one inside it as "".'
         raise CsvError(f"{error}. {cure}", start, f"column {position}") from None

@@ -15,7 +15,7 @@ _SUMMARY_WORD = re.compile(
     r"(?i)((grand |sub)?totals?|sum|means?|averages?|avg|median|std|st\.? ?dev|standard deviation"
     r"|variance|count|minimum|maximum) ?:?"
 )
-# Each with the evidence that rules out chance: 1 for each number that matches, 2 for a lone name.
+# Each with the points of `_evidence` that rule out a match by chance.
 _STATISTICS: list[tuple[str, Callable[[Any], Any], int]] = [
     ("total", np.sum, 2),
     ("mean", np.mean, 3),
@@ -36,13 +36,14 @@ def refuse_summaries(table: Table, known_names: Container[str]) -> None:
     measured = [c for c in table.columns if c.kind == "numbers" and not is_id(table, c)]
     named = [column for column in table.columns if column.words]
     for row in range(max(2, len(lines) - _LAST_ROWS), len(lines)):
-        lone = [c.cells[row] for c in named if all(c.non_numbers[w] == 1 for w in c.cells[row:])]
-        found = [w for w in map(tidy, lone) if _SUMMARY_WORD.fullmatch(w) and w not in known_names]
+        lone = [c for c in named if all(c.non_numbers[cell] == 1 for cell in c.cells[row:])]
+        words = [word for c in lone if (word := tidy(c.cells[row])) not in known_names]
+        found = [word for word in words if _SUMMARY_WORD.fullmatch(word)]
         filled = [column for column in measured if not np.isnan(column.values[row])]
         statistics = _STATISTICS if lone else _STATISTICS[:2]  # nobody leaves the others unnamed
         for name, statistic, needed in statistics if filled and row >= ROWS_TO_TRUST else []:
             matches = all(_equals(column, row, statistic) for column in filled)
-            if matches and _evidence(table, filled, row) >= needed:
+            if matches and _evidence(filled, lone, row) >= needed:
                 found.insert(0, name)
         if found:
             problem = f"this row holds the {found[0]} of the rows above"
@@ -60,14 +61,11 @@ def _equals(column: Column, row: int, statistic: Callable[[Any], Any]) -> bool:
         return len(above) > 1 and bool(abs(statistic(above) - value) <= slack)
 
 
-def _evidence(table: Table, matching: Sequence[Column], row: int) -> int:
-    """A row that only repeats cells above it gives none, nor does a number that most rows have."""
-    times = {column: column.cells.count(column.cells[row]) for column in table.columns}
-    has_lone_name = any(
-        2 * column.n_different <= len(column.cells) or folded(column.cells[row]) in ("min", "max")
-        for column in times
-        if times[column] == 1
-    )
-    if not has_lone_name and all(times[column] > 1 for column in matching):
-        return 0
-    return 2 * has_lone_name + sum(2 * times[column] <= row for column in matching)
+def _evidence(matching: Sequence[Column], lone: Sequence[Column], row: int) -> float:
+    """A point for each matching number that is rare in its column, and two for an odd name."""
+    if any(folded(column.cells[row]) in ("min", "max") for column in lone):
+        return np.inf
+    has_odd_name = any(c.kind == "numbers" or 2 * c.n_different <= len(c.cells) for c in lone)
+    times = [column.cells.count(column.cells[row]) for column in matching]
+    is_new = has_odd_name or 1 in times  # else the row only repeats what is above it
+    return 2 * has_odd_name + sum(n <= 2 + row / 10 for n in times) if is_new else 0

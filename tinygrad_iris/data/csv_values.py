@@ -14,13 +14,15 @@ _MAY_BE_THOUSANDS = re.compile(r"\s*[+-]?[1-9]\d{0,2}[.,]\d{3}\s*")
 _MARKS_CURE = "Save the numbers with decimal points, and without thousands separators."
 
 
-def check_numbers(column: Column) -> None:
-    for word in column.words:
-        problem = f"{word.strip()!r} is not a plain, finite number"
-        raise column.error(f"{problem}. Correct it, or pick other columns with features=.", word)
+def check_numbers(columns: Sequence[Column], delimiter: str) -> None:
+    for column in columns:
+        for word in column.words:
+            cure = "Correct it, or pick other columns with features=."
+            raise column.error(f"{word.strip()!r} is not a plain, finite number. {cure}", word)
+    _check_decimal_marks(columns, delimiter)
 
 
-def check_decimal_marks(columns: Sequence[Column], delimiter: str) -> None:
+def _check_decimal_marks(columns: Sequence[Column], delimiter: str) -> None:
     """Refuse a file in which 1,200 or 1.200 could be either of two numbers."""
     points = {c: cell for c in columns if (cell := next(c.numbers_with("."), ""))}
     commas = {c: cell for c in columns if (cell := next(c.numbers_with(","), ""))}
@@ -79,8 +81,9 @@ def _name(column: Column, cell: str) -> str:
         raise column.error(f"{problem}. Correct one of the two.", cell)
     if legend:
         return legend[int(value)]
-    is_whole_as_float = value.is_integer() and not (column.words or cell.strip().isdecimal())
-    return str(int(value)) if is_whole_as_float else tidy(cell)  # 1.0 is class 1, but 007 stays
+    keeps_spelling = column.words or cell.strip().isdecimal() or _MAY_BE_THOUSANDS.fullmatch(cell)
+    # 1.0 is class 1, but 007 and 1,000 stay as they are.
+    return str(int(value)) if value.is_integer() and not keeps_spelling else tidy(cell)
 
 
 def _meaning(name: str) -> str | float:
