@@ -11,15 +11,18 @@ import tempfile
 import time
 import timeit
 import tracemalloc
+from collections import defaultdict
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import ExitStack
 from functools import cache, partial
 from multiprocessing import get_context
 from statistics import median
 
-import contestants
+import fitters
 import numpy as np
-from contestants import CONTESTANTS, first_weights, our_model, scores
+from contestants import CONTESTANTS, first_weights, scores
+from fitters import FITTERS
+from networks import NETWORKS, prepare_network
 
 ROUNDS, BATCHES, LINKS = 15, 50, 200
 STEPS = [((4, 4, 8, 6, 3), 32), ((64, 128, 64, 10), 64), ((784, 256, 128, 10), 128)]
@@ -31,7 +34,9 @@ def report(title, times, unit):
     print(f"\n{title}")
     for name, seconds in times.items():
         ratio = median(theirs / ours for theirs, ours in zip(seconds, next(iter(times.values()))))
-        print(f"  {name:24}{median(seconds) * scale:10.2f} {unit:3}{ratio:9.2f}x", flush=True)
+        best = min(seconds) / median(next(iter(times.values())))
+        line = f"  {name:24}{median(seconds) * scale:10.2f} {unit:3}{ratio:9.2f}x"
+        print(f"{line}   its best: {best:.2f}x", flush=True)
 
 
 @cache
@@ -49,7 +54,7 @@ def take_turn(*job):
     return (time.perf_counter() - started) / calls, result
 
 
-def race(prepare, names, *args, per=1, rounds=ROUNDS):
+def race(prepare, names, *args, per=1, rounds=ROUNDS, rtol=2e-3):
     """Time the function that `prepare(name, *args)` returns. All must give the same result."""
     times, results = {name: [] for name in names}, {}
     with ExitStack() as stack:
@@ -60,7 +65,7 @@ def race(prepare, names, *args, per=1, rounds=ROUNDS):
                 times[name].append(seconds / per)
                 time.sleep(0.1)  # so that its threads stop spinning before the next one starts
     for name, result in results.items():
-        np.testing.assert_allclose(result, results[names[0]], rtol=2e-3, err_msg=name)
+        np.testing.assert_allclose(result, results[names[0]], rtol=rtol, err_msg=name)
     return times
 
 
@@ -68,9 +73,8 @@ def race_processes(commands, rounds):
     times = {name: [] for name in commands}
     for _ in range(rounds):
         for name, arguments in commands.items():
-            if sum(times[name]) < 60:  # micrograd needs minutes for one round
-                run = partial(subprocess.run, [sys.executable, *arguments], check=True)
-                times[name].append(timeit.timeit(run, number=1))
+            run = partial(subprocess.run, [sys.executable, *arguments], check=True)
+            times[name].append(timeit.timeit(run, number=1))
     return times
 
 
@@ -97,9 +101,9 @@ def steps():
 
 
 def model_a():
-    names = [*CONTESTANTS, "ours, with fit"]
-    times = race_processes({name: [contestants.__file__, name] for name in names}, rounds=5)
-    report("Model A's 500 epochs, from process start to exit", times, "s")
+    names = [name for name in FITTERS if name != "fit, compile=False"]
+    commands = {name: [fitters.__file__, name] for name in names}
+    report("Model A's 500 epochs, from process start to exit", race_processes(commands, 7), "s")
 
 
 def prepare_chain(name, all_tracked):
@@ -131,40 +135,32 @@ def chains():
         report(f"One link of {title}, forward and backward", times, "µs")
 
 
-def prepare_fit(name, sizes, n_rows, epochs):
-    import tinygrad_iris as tg
-
+def prepare_fit(name, sizes, n_rows, batch_size, epochs):
     x, y = task(sizes, n_rows)
-
-    def with_fit(model):
-        tg.manual_seed(0)
-        tg.fit(model, x, y, epochs=epochs, verbose=False)
-
-    def by_hand(model):
-        optimizer, rng = tg.optim.Adam(model.parameters(), lr=0.01), np.random.default_rng(0)
-        for _ in range(epochs):
-            for x_batch, y_batch in tg.data.batches(x, y, 32, rng):
-                optimizer.zero_grad()
-                tg.cross_entropy(model(x_batch), y_batch).backward()
-                optimizer.step()
-            if name == "by hand":
-                with tg.no_grad():
-                    logits = model(x)
-                    tg.cross_entropy(logits, y).item(), tg.accuracy(logits, y)
-
-    def work():
-        model = our_model(first_weights(sizes))
-        (with_fit if name == "fit" else by_hand)(model)
-        return model[0].weight.numpy()
-
-    return work
+    train = FITTERS[name](first_weights(sizes), x, y, batch_size, 1e-3)
+    loss = train(epochs)
+    loss = loss() if callable(loss) else loss  # scikit-learn's is measured outside the race
+    return lambda: train(epochs) and loss
 
 
 def fit():
-    for sizes, n_rows, epochs in ((4, 4, 8, 6, 3), 120, 100), ((64, 128, 64, 10), 5000, 2):
-        names = ["fit", "by hand", "by hand, no metrics"]
-        times = race(prepare_fit, names, sizes, n_rows, epochs, per=epochs)
-        report(f"One epoch of {n_rows} rows, {'-'.join(map(str, sizes))}", times, "µs")
+    names = [name for name in FITTERS if name != "MyGrad"]
+    for (sizes, batch_size), (n_rows, epochs) in zip(STEPS, [(120, 500), (2048, 20), (4096, 5)]):
+        times = defaultdict(list)
+        for _ in range(7):  # in fresh processes, as some of JAX's are twice as fast as others
+            # Each library shuffles in its own way, so the losses agree only roughly.
+            work = sizes, n_rows, batch_size, epochs
+            found = race(prepare_fit, names, *work, per=epochs, rounds=3, rtol=0.25)
+            for name, seconds in found.items():
+                times[name].append(median(seconds))
+        title = f"An epoch of {n_rows} rows, {'-'.join(map(str, sizes))}, batch {batch_size}"
+        report(title, times, "µs")
+
+
+def layers():
+    for network in NETWORKS:
+        names = ["ours", "PyTorch, fused", *["MyGrad"] * network.startswith("two")]
+        report(f"One step, {network}", race(prepare_network, names, network), "µs")
 
 
 def imports():
@@ -200,9 +196,9 @@ def csv():
             tracemalloc.stop()
 
 
-RACES = {race.__name__: race for race in (steps, model_a, chains, fit, imports, csv)}
+RACES = {race.__name__: race for race in (fit, model_a, steps, layers, chains, imports, csv)}
 
 if __name__ == "__main__":
-    compileall.compile_dir(contestants.IRIS.parents[2], quiet=1)  # as pip does for the peers
+    compileall.compile_dir(fitters.IRIS.parents[2], quiet=1)  # as pip does for the peers
     for name in sys.argv[1:] or RACES:
         RACES[name]()

@@ -1,18 +1,14 @@
 """One ReLU network with cross-entropy and Adam, written for each library as its users would.
 
 A contestant takes the first weights [W1, b1, W2, ...], the batches and the learning rate. It
-returns `train(epochs)`, which returns the weights. Run as a script, it trains model A and exits.
+returns `train(epochs)`, which returns the weights.
 """
 
-import sys
 from functools import partial
 from itertools import count, pairwise
 from operator import attrgetter
-from pathlib import Path
 
 import numpy as np
-
-IRIS = Path(__file__).parents[2] / "tinygrad_iris" / "data" / "tables" / "iris.csv"
 
 
 def first_weights(sizes):
@@ -63,15 +59,21 @@ def ours(weights, batches, lr):
     return looping(step, batches, lambda: [p.numpy() for p in optimizer.params])
 
 
-def pytorch(weights, batches, lr, fused=None):
+def torch_model(weights):
     import torch
 
-    layers, params = [], []
+    layers = []
     for w, b in zip(weights[::2], weights[1::2]):
         layers += [linear := torch.nn.Linear(*w.shape), torch.nn.ReLU()]
         linear.weight.data, linear.bias.data = torch.tensor(w.T.copy()), torch.tensor(b)
-        params += linear.parameters()
-    model, optimizer = torch.nn.Sequential(*layers[:-1]), torch.optim.Adam(params, lr, fused=fused)
+    return torch.nn.Sequential(*layers[:-1])
+
+
+def pytorch(weights, batches, lr, fused=None):
+    import torch
+
+    model = torch_model(weights)
+    optimizer = torch.optim.Adam(params := list(model.parameters()), lr, fused=fused)
 
     def step(x, y):
         optimizer.zero_grad()
@@ -232,21 +234,3 @@ CONTESTANTS = {
     "micrograd": micrograd,
     "NumPy by hand": numpy_by_hand,
 }
-
-
-def train_model_a(name):
-    rows = np.random.RandomState(0).permutation(150)[30:]
-    x = np.loadtxt(IRIS, np.float32, delimiter=",", skiprows=1, usecols=range(4))[rows]
-    y, weights = rows // 50, first_weights([4, 4, 8, 6, 3])
-    if name == "ours, with fit":
-        import tinygrad_iris as tg
-
-        model = our_model(weights)
-        tg.fit(model, x, y, tg.optim.Adam(model.parameters(), 0.04), epochs=500, verbose=False)
-    else:
-        batches = [(x[i : i + 32], y[i : i + 32]) for i in range(0, 120, 32)]
-        CONTESTANTS[name](weights, batches, 0.04)(500)
-
-
-if __name__ == "__main__":
-    train_model_a(sys.argv[1])

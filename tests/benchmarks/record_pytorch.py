@@ -1,15 +1,107 @@
-"""Record what PyTorch's optimizers give, so that the tests can compare without PyTorch."""
+"""Record what PyTorch gives, so that the tests can compare without PyTorch."""
 
 import json
-import runpy
+import sys
 from pathlib import Path
 
+import numpy as np
 import torch
+from torch.nn import functional as F
 
-cases = runpy.run_path(str(Path(__file__).parent.parent / "optim" / "descent_cases.py"))
-results = {
-    name: cases["descend"](torch.tensor, torch.optim, *case)
-    for name, case in cases["CASES"].items()
-}
-record = {"torch": torch.__version__, "weights": results}
-cases["RECORD"].write_text(json.dumps(record, indent=1) + "\n")
+from tinygrad_iris import nn
+
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("nn", "optim")]
+
+
+def write(path, **results):
+    lines = [
+        f"{json.dumps(k)}: {json.dumps(v)}"
+        for k, v in {"torch": torch.__version__, **results}.items()
+    ]
+    path.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+
+
+def in_pytorch(layer, x, w, training):
+    """What PyTorch's own layer makes of `x`, with our weights `w` and our order of the axes."""
+    if isinstance(layer, nn.Conv2d):
+        filters, x = w["weight"].permute(3, 2, 0, 1), x.movedim(-1, 1)
+        return F.conv2d(x, filters, w["bias"], layer.stride, layer.padding).movedim(1, -1)
+    if isinstance(layer, nn.MaxPool2d):
+        return F.max_pool2d(x.movedim(-1, 1), layer.size).movedim(1, -1)
+    if isinstance(layer, nn.BatchNorm):
+        arguments = w["running_mean"], w["running_var"], w["weight"], w["bias"]
+        return F.batch_norm(x.movedim(-1, 1), *arguments, training, layer.momentum).movedim(1, -1)
+    if isinstance(layer, nn.LayerNorm):
+        return F.layer_norm(x, x.shape[-1:], w["weight"], w["bias"])
+    if isinstance(layer, nn.Embedding):
+        return F.embedding(x, w["weight"])
+    if isinstance(layer, nn.SelfAttention):
+        theirs = torch.nn.MultiheadAttention(layer.n_features, layer.n_heads, batch_first=True)
+        weights = {"out_proj.weight": w["output.weight"].T, "out_proj.bias": w["output.bias"]}
+        for kind in "weight", "bias":
+            parts = [w[f"{name}.{kind}"].t() for name in ("query", "key", "value")]
+            weights[f"in_proj_{kind}"] = torch.cat(parts)
+        mask = (
+            {"attn_mask": torch.ones(x.shape[1], x.shape[1]).triu(1).bool()} if layer.causal else {}
+        )
+        return torch.func.functional_call(theirs, weights, (x, x, x), mask)[0]
+    theirs = getattr(torch.nn, type(layer).__name__)(
+        layer.in_features, layer.n_hidden, batch_first=True
+    )
+    weights = {
+        f"{kind}_{letter}h_l0": w[f"{name}.{kind}"].t()
+        for kind in ("weight", "bias")
+        for letter, name in (("i", "from_input"), ("h", "from_state"))
+    }
+    return torch.func.functional_call(theirs, weights, x)[0]
+
+
+def record_layers():
+    from layer_cases import CASES, CLASS_WEIGHTS, LABELS, RECORD, numbers, prepared
+
+    results = {}
+    for name in CASES:
+        layer, x = prepared(name)
+        trained, x = layer.named_parameters(), torch.tensor(x, requires_grad=x.dtype.kind == "f")
+        w = {k: torch.tensor(v, requires_grad=k in trained) for k, v in layer.state_dict().items()}
+        out = in_pytorch(layer, x, w, training=True)
+        out.backward(torch.tensor(numbers(out.shape, 9)))
+        found = {"out": out, "x": x.grad, "then": in_pytorch(layer, x, w, training=False)}
+        found |= {path: value.grad if path in trained else value for path, value in w.items()}
+        results[name] = {key: value.tolist() for key, value in found.items() if value is not None}
+    for form, labels in LABELS.items():
+        for reduction in "mean", "sum", "none":
+            scores, weights = (
+                torch.tensor(numbers((4, 3), 0), requires_grad=True),
+                torch.tensor(CLASS_WEIGHTS),
+            )
+            loss = F.cross_entropy(scores, torch.tensor(labels), weights, reduction=reduction)
+            loss.backward(torch.tensor(numbers(loss.shape, 9)))
+            results[f"{form}, {reduction}"] = {
+                "loss": loss.tolist(),
+                "scores": scores.grad.tolist(),
+            }
+    params = [torch.zeros(shape, requires_grad=True) for shape in ((2, 3), (3,))]
+    for seed, p in enumerate(params):
+        p.grad = torch.tensor(numbers(p.shape, seed))
+    norm = torch.nn.utils.clip_grad_norm_(params, 0.5)
+    results["clipping"] = {
+        "norm": norm.item(),
+        "grads": np.concatenate([p.grad for p in params], None).tolist(),
+    }
+    write(RECORD, **results)
+
+
+def record_optimizers():
+    from descent_cases import CASES, RECORD, descend
+
+    write(
+        RECORD,
+        weights={name: descend(torch.tensor, torch.optim, *case) for name, case in CASES.items()},
+    )
+
+
+if __name__ == "__main__":
+    torch.set_default_dtype(torch.float64)
+    record_layers()
+    record_optimizers()

@@ -1,4 +1,8 @@
 import copy
+import pickle
+from collections import UserDict, deque
+from dataclasses import dataclass
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -128,9 +132,10 @@ def test_a_frozen_weight_is_still_saved_and_can_be_thawed():
     model._w = P(2.0)
     model._w.requires_grad = False
     model = copy.deepcopy(model)
-    assert (model.parameters(), list(model.state_dict())) == ([], ["value", "_w"])
+    assert (list(model.named_parameters()), list(model.state_dict())) == (["_w"], ["value", "_w"])
     assert [p.item() for p in model.requires_grad_().parameters()] == [2]
-    assert model.requires_grad_(False).parameters() == []
+    assert model._w.requires_grad and not model.value.requires_grad
+    assert [p.requires_grad for p in model.requires_grad_(False).parameters()] == [False]
 
 
 def test_a_scaled_leaf_is_refused_as_a_parameter_but_a_result_may_be_kept():
@@ -139,3 +144,100 @@ def test_a_scaled_leaf_is_refused_as_a_parameter_but_a_result_may_be_kept():
     model = Holder(None)
     model.value = P([1.0]) * 0.01
     assert model.parameters() == []
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    item: object
+
+
+def object_array(item):
+    array = np.empty(1, object)
+    array[0] = item
+    return array
+
+
+COLLECTIONS = [
+    lambda x: deque([x]),
+    lambda x: {x} if isinstance(x, Module) else [x],
+    lambda x: SimpleNamespace(item=x),
+    lambda x: UserDict({(1, 2): x}),
+    Record,
+    object_array,
+]
+
+
+@pytest.mark.parametrize("keep", COLLECTIONS)
+def test_a_layer_is_found_in_any_collection(keep):
+    layer = Linear(1, 1)
+    model, twin = Holder(keep(layer)).eval(), Holder(keep(Linear(1, 1)))
+    assert list(map(id, model.parameters())) == [id(layer.weight), id(layer.bias)]
+    assert not layer.training and model.summary().splitlines()[1].split()[-1] == "2"
+    twin.load_state_dict(model.state_dict())
+    assert twin.parameters()[0].item() == layer.weight.item()
+
+
+@pytest.mark.parametrize("keep", COLLECTIONS[:-1])
+def test_an_array_is_loaded_into_any_collection(keep):
+    model = Holder(keep(np.zeros(1)))
+    model.load_state_dict(Holder(keep(np.ones(2))).state_dict())
+    assert [value.tolist() for value in model.state_dict().values()] == [[1, 1]]
+
+
+def test_a_scaled_leaf_is_refused_anywhere_in_construction():
+    class Appending(Module):
+        def __init__(self):
+            self.ws = []
+            self.add()
+
+        def add(self):
+            self.ws.append(P([1.0]) * 0.01)
+
+    with pytest.raises(ValueError, match=r"Appending\.ws is the result of an op.*leaf"):
+        Appending()
+
+
+class Keeper(Module):
+    def __init__(self):
+        self.layer = Linear(2, 2)
+        self(np.ones((1, 2)))
+
+    def forward(self, x):
+        self.h = self.layer(x) + getattr(self, "h", 0)
+        return self.h
+
+
+@pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+def test_a_model_that_keeps_a_result_can_be_wrapped_and_copied(clone):
+    model = Sequential(Keeper())
+    twin, x = clone(model), np.ones((1, 2))
+    twin(x).sum().backward()
+    assert twin[0].h.tolist() == model(x).tolist()
+    assert twin[0].layer.bias.grad.tolist() == [1, 1] and model[0].layer.bias.grad is None
+
+
+def test_a_model_and_its_summary_show_as_text():
+    model = Sequential(Linear(4, 8), np.tanh, Holder([Dropout(0.1)]))
+    assert repr(model).splitlines() == [
+        "Sequential(",
+        "  0: Linear(in_features=4, out_features=8)",
+        "  1: tanh",
+        "  2: Holder(",
+        "    value.0: Dropout(p=0.1)",
+        "  )",
+        ")",
+    ]
+    assert isinstance(model.summary(), str) and repr(model.summary()) == str(model.summary())
+    assert "keyed.loop: ..." in repr(Nest())
+
+
+def test_standardize_takes_no_rounding_for_a_spread():
+    assert_allclose(Standardize([[0.3], [0.1 + 0.2], [0.3]])([0.31]).item(), 0.01)
+    for unit in 1e-20, 1e-200, 1e200:
+        assert_allclose(Standardize([[unit], [3 * unit]])([4 * unit]).item(), 2)
+
+
+def test_unstandardize_undoes_standardize(iris):
+    both = Sequential(Standardize(iris.x), tg.nn.Unstandardize(iris.x))
+    assert_allclose(both(iris.x).numpy(), iris.x)
+    assert both(iris.x.astype(np.float32)).dtype == np.float32

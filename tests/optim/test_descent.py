@@ -113,3 +113,62 @@ def test_a_users_update_can_spoil_no_graph_and_lose_no_moment_silently():
     w.grad = None
     square.backward()
     assert (w.item(), w.grad) == (1, 4)
+
+
+def test_a_frozen_weight_stays_and_a_thawed_one_trains():
+    model = tg.nn.Sequential(tg.nn.Linear(1, 1), tg.nn.Linear(1, 1).requires_grad_(False))
+    optimizer = Adam(model.parameters(), lr=0.1)
+
+    def moved():
+        before = [layer.weight.item() for layer in model]
+        model.zero_grad()
+        grad(model([1.0]))
+        optimizer.step()
+        return [layer.weight.item() != value for layer, value in zip(model, before)]
+
+    assert moved() == [True, False]
+    model[0].requires_grad_(False)
+    model[1].requires_grad_(True)
+    frozen = model[0].weight.item()
+    optimizer.step()  # with the gradient from before it was frozen
+    assert moved() == [False, True] and model[0].weight.item() == frozen
+
+
+def step_with(update, n_moments=0, sizes=(2,)):
+    kind = type("Mine", (tg.optim.Optimizer,), {"update": update, "n_moments": n_moments})
+    params = [P(np.zeros(size)) for size in sizes]
+    grad(sum(p.sum() for p in params))
+    kind(params, lr=1).step()
+    return params
+
+
+def test_a_users_update_sees_whole_parameters():
+    params = step_with(lambda self, w, g, t: w - g / np.linalg.norm(g), sizes=(300_000, 4))
+    assert_allclose([np.linalg.norm(p.data) for p in params], 1)
+
+
+def test_an_update_that_returns_nothing_is_refused():
+    with pytest.raises(TypeError, match=r"Mine\.update\(\) must return the new weights"):
+        step_with(lambda self, w, g, t: None)
+
+
+def test_an_update_that_rebinds_one_of_its_moments_is_warned_of():
+    def update(self, w, g, t, m, v):
+        m += g
+        v = v + g * g
+        return w - m / v
+
+    with pytest.warns(UserWarning, match="in place"):
+        step_with(update, n_moments=2)
+
+
+def test_clipping_leaves_small_gradients_and_refuses_broken_ones():
+    w, idle = P(np.float32([0, 0])), P(1.0)
+    w.grad = [3, 4]
+    assert tg.optim.clip_grad_norm([w, idle], 6) == 5 and w.grad.tolist() == [3, 4]
+    w.grad = [3e30, 4e30]
+    tg.optim.clip_grad_norm(w, 5)
+    assert_allclose(w.grad, np.float32([3, 4]), rtol=1e-6, strict=True)
+    w.grad = [np.nan, 1]
+    with pytest.raises(FloatingPointError, match="detect_anomaly"):
+        tg.optim.clip_grad_norm([w], 5)

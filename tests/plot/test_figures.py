@@ -2,7 +2,7 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 from matplotlib.text import Text
-from support import small_model
+from support import peak_megabytes, small_model
 
 import tinygrad_iris as tg
 
@@ -64,3 +64,33 @@ def test_bad_choices_list_the_good_ones(iris):
         tg.plot.surface(small_model(), iris, "rose")
     with pytest.raises(ValueError, match="1 to 10 features"):
         tg.plot.pairs(tg.data.Dataset(np.eye(11), range(11)))
+
+
+def test_predictions_stand_against_the_true_values():
+    table, model = tg.data.Dataset([[1], [2]], [1.5, 4.5], label_names=["$x$"]), tg.nn.Linear(1, 1)
+    model.weight.data = [[2]]
+    with pytest.raises(ValueError, match="job is 'values'"):
+        tg.plot.predictions(model, table)
+    model.job = "values"
+    ax = tg.plot.predictions(model, table)
+    assert ax.lines[0].get_xydata().tolist() == [[1.5, 2], [4.5, 4]]
+    assert {"true $x$", "r2 = 0.889 on 2 rows"} <= set(texts(ax))
+
+
+def test_a_refused_call_leaves_no_figure(iris):
+    values, model = tg.data.Dataset(iris.x, iris.x[:, 0]), small_model()
+    model.job = "values"
+    for draw in (
+        lambda: tg.plot.scatter(iris, ["petal", 0]),
+        lambda: tg.plot.pairs(values),
+        lambda: tg.plot.contours(model, iris),
+        lambda: tg.plot.surface(tg.nn.Linear(4, 2), iris, 0),
+    ):
+        with pytest.raises(ValueError):
+            draw()
+    assert plt.get_fignums() == []
+
+
+def test_contours_on_many_features_need_no_grid_of_them_all():
+    table = tg.data.Dataset(np.random.default_rng(0).normal(size=(4, 400)), [0, 1, 0, 1])
+    assert peak_megabytes(lambda: tg.plot.contours(tg.nn.Linear(400, 2), table)) < 60  # not 140

@@ -1,5 +1,6 @@
 from itertools import combinations
 
+import matplotlib.pyplot as plt
 import model_a
 import model_b
 import numpy as np
@@ -61,3 +62,9 @@ def test_a_large_graph_is_cut_short():
         y = y + 1
     ax = tg.plot.graph(y, max_nodes=10)
     assert len(frames(ax)) == 10 and "Cut short at 10 boxes" in ax.texts[0].get_text()
+
+
+def test_the_boxes_can_be_read_on_a_dark_style():
+    with plt.style.context("dark_background"):
+        title, *boxes = tg.plot.graph(P(1.0) * 2).texts
+    assert title.get_color() == "white" and {box.get_color() for box in boxes} == {"black"}

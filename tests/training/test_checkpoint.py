@@ -1,12 +1,14 @@
 import json
+import os
 import subprocess
 import sys
 from pathlib import Path
 
 import numpy as np
 import pytest
+import saved_models
 from numpy.testing import assert_allclose
-from support import ROOT, assert_same_state, small_model
+from support import ROOT, assert_same_state, peak_megabytes, small_model
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import Linear, ReLU, Sequential, Standardize, Tanh
@@ -95,7 +97,7 @@ def save_with(path, model, kind=tg.optim.Adam):
         (lambda path: path.write_text("a,b\n1,2\n"), "not written by tg.save"),
         (lambda path: np.savez(path, w=np.ones(3)), "not written by tg.save"),
         (lambda path: np.savez(path, tinygrad_iris=np.array({})), "not written by tg.save"),
-        (lambda path: rewrite_header(path, format=2), "format 2. Upgrade"),
+        (lambda path: rewrite_header(path, format=3), "format 3. Upgrade"),
         (lambda path: save_with(path, Sequential(Linear(4, 9), ReLU())), r"\(4, 9\).*\(4, 8\)"),
         (lambda path: save_with(path, Sequential(Linear(4, 8), Tanh())), "Tanh, not a ReLU"),
         (lambda path: save_with(path, Sequential(Linear(4, 8), ReLU()), tg.optim.SGD), "for SGD"),
@@ -111,3 +113,64 @@ def test_a_bad_file_leaves_everything_untouched(tmp_path, spoil, message):
         tg.load(path, model, optimizer=optimizer)
     assert_same_state(model.state_dict(), before)
     assert optimizer.lr == 1e-3
+
+
+@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("name", saved_models.MODELS)
+def test_each_format_predicts_and_resumes_as_its_release_did(version, name):
+    expected = json.loads((saved_models.FOLDER / f"format_{version}.json").read_text())[name]
+    model, optimizer = saved_models.MODELS[name]()
+    model.job = "values"
+    names = tg.load(saved_models.FOLDER / f"format_{version}_{name}.npz", model, optimizer)
+    assert names["class_names"] == saved_models.IRIS.class_names
+    assert model.job == {1: None, 2: "classes"}[version]
+    assert_allclose(saved_models.predictions(model), expected["saved"], rtol=1e-12)
+    saved_models.train(model, optimizer)
+    assert_allclose(saved_models.predictions(model), expected["resumed"], rtol=1e-9)
+
+
+@pytest.mark.parametrize("other", [[np.tanh], [], [lambda x: x], [ReLU(), ReLU()]])
+def test_another_layer_or_none_is_refused(tmp_path, other):
+    tg.save(tmp_path / "m.npz", Sequential(Linear(2, 2), ReLU()))
+    with pytest.raises(ValueError, match=r"layer [12] was (a ReLU|nothing), not"):
+        tg.load(tmp_path / "m.npz", Sequential(Linear(2, 2), *other))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="file modes")
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "m.npz").touch(0o600)
+    tg.save(path, small_model())
+    assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_a_file_that_unpacks_to_too_much_is_refused_first(tmp_path):
+    tg.save(path := tmp_path / "m.npz", small_model())
+    np.savez_compressed(path, **dict(np.load(path)))
+    tg.load(path, small_model())
+    np.savez_compressed(path, **dict(np.load(path)), padding=np.zeros(60_000_000, np.uint8))
+
+    def load():
+        with pytest.raises(ValueError, match="would unpack to 60,0"):
+            tg.load(path, small_model())
+
+    assert peak_megabytes(load) < 5
+
+
+def test_an_optimizer_is_matched_by_path(iris, tmp_path):
+    model, twin = small_model(), small_model(seed=1)
+    optimizer, turned = tg.optim.Adam(model.parameters()), tg.optim.Adam(twin.parameters()[::-1])
+    tg.fit(model, iris.x, iris.y, optimizer, epochs=1, verbose=False)
+    tg.save(tmp_path / "m.npz", model, optimizer)
+    tg.load(tmp_path / "m.npz", twin, turned)
+    np.testing.assert_equal(turned.state_dict()["moments"][::-1], optimizer.state_dict()["moments"])
+    with pytest.raises(ValueError, match=r"had trained \['0.weight', '0.bias'\]"):
+        tg.load(tmp_path / "m.npz", twin, tg.optim.Adam(twin[3].parameters()))
+
+
+def test_a_table_is_read_again_like_the_saved_one(tmp_path):
+    (tmp_path / "a.csv").write_text("area,town,price\n1,Oslo,10\n2,Bergen,20\n")
+    (tmp_path / "b.csv").write_text("price,town,area\n30,Oslo,3\n")
+    table = tg.data.read_csv(tmp_path / "a.csv", target="price", features=["area", "town"])
+    tg.save(tmp_path / "m.npz", Linear(3, 1), data=table)
+    rows = tg.data.read_csv(tmp_path / "b.csv", like=tg.load(tmp_path / "m.npz"))
+    assert (rows.x.tolist(), rows.y.tolist()) == ([[3, 0, 1]], [30])

@@ -1,10 +1,14 @@
 import io
 import sys
+import threading
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import assert_same_state, small_model
+from support import assert_same_state, peak_megabytes, small_model
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import Linear, Sequential, Sigmoid, Softmax
@@ -82,9 +86,11 @@ def test_a_regression_has_no_accuracy():
     x = np.linspace(-1, 1, 64)
     model = Linear(1, 1)
     history = tg.fit(model, x, 2 * x + 1, loss=tg.mse_loss, epochs=300, verbose=False)
-    assert list(history) == ["loss"]
+    assert list(history) == ["loss", "r2"]
     assert_allclose([model.weight.item(), model.bias.item()], [2, 1], atol=0.02)
-    with pytest.raises(ValueError, match="single output"):
+    assert_allclose(tg.predict(model, x), 2 * x + 1, atol=0.04, strict=True)
+    model.job = None
+    with pytest.raises(ValueError, match=r"single output.*model\.job"):
         tg.predict(model, x)
 
 
@@ -135,7 +141,9 @@ def test_ctrl_c_leaves_a_usable_model(iris, capsys):
         return x
 
     model = small_model(interrupt)
-    assert len(fit(model, iris)["loss"]) == 2
+    with pytest.raises(KeyboardInterrupt):
+        fit(model, iris)
+    assert (model[0].weight != small_model()[0].weight).any()
     assert "Interrupted after 2" in capsys.readouterr().err
     assert np.isfinite(fit(model, iris, epochs=1)["loss"])
 
@@ -247,3 +255,106 @@ def test_inputs_are_not_wrapped_or_rounded_on_the_way_in():
     times = 1.7e9 + np.arange(100.0)[:, None]
     model = Sequential(tg.nn.Standardize(times), Linear(1, 2, np.float32))
     assert len(np.unique(tg.predict_proba(model, times)[:, 0])) == 100
+
+
+def test_a_layer_that_the_optimizer_lacks_is_named(iris):
+    model = small_model()
+    optimizer = tg.optim.Adam(model.parameters())
+    model[-1] = Linear(8, 3)
+    with pytest.raises(ValueError, match=r"aren't in the optimizer: 3\.weight, 3\.bias\."):
+        fit(model, iris, optimizer)
+    with pytest.raises(ValueError, match=r"aren't in the optimizer: 0\.weight, 0\.bias\."):
+        fit(model, iris, callback=lambda *_: model.__setitem__(0, Linear(4, 8)))
+
+
+@pytest.mark.parametrize("compile", [True, False])
+@pytest.mark.parametrize("trouble", [KeyboardInterrupt, ZeroDivisionError, tg.AnomalyError, None])
+def test_however_it_ends_the_best_weights_come_back_with_their_optimizer(iris, trouble, compile):
+    model, misleading = small_model(), (iris.x, np.where(iris.y == 2, 0, iris.y))
+    optimizer, seen = tg.optim.Adam(model.parameters(), lr=0.01), []
+
+    def callback(epoch, metrics):
+        seen.append((metrics["val_loss"], model.state_dict(), optimizer.state_dict()))
+        if metrics["val_loss"] > min(loss for loss, *_ in seen) and trouble:
+            optimizer.lr = 1e200
+            if trouble is not tg.AnomalyError:
+                raise trouble
+
+    with pytest.raises(trouble) if trouble else nullcontext():
+        fit(
+            model,
+            iris,
+            optimizer,
+            validation=misleading,
+            patience=4,
+            callback=callback,
+            compile=compile,
+        )
+    best, weights, state = min(seen, key=lambda each: each[0])
+    assert best != seen[-1][0]
+    assert_same_state(model.state_dict(), weights)
+    np.testing.assert_equal(optimizer.state_dict(), state)
+
+
+def test_a_running_mean_is_finite_after_a_run_blows_up(iris):
+    model = Sequential(Linear(4, 4), tg.nn.BatchNorm(4), Linear(4, 1))
+    with pytest.raises(tg.AnomalyError):
+        fit(model, iris, tg.optim.SGD(model.parameters(), 1e160), tg.mse_loss)
+    assert all(np.isfinite(value).all() for value in model.state_dict().values())
+
+
+def test_predict_turns_training_off_for_its_own_thread_only(iris):
+    inside, go_on = threading.Event(), threading.Event()
+
+    def wait(x):
+        inside.set()
+        go_on.wait()
+        return x
+
+    model = Sequential(wait, small_model(dropout=0.5))
+    with ThreadPoolExecutor(1) as pool:
+        result = pool.submit(tg.predict_proba, model, iris.x)
+        inside.wait()
+        still_training = model[1][2].training
+        model.train()
+        go_on.set()
+    assert still_training
+    assert_array_equal(result.result(), tg.predict_proba(model, iris.x))
+
+
+def test_a_second_model_keeps_its_mode_and_callbacks_run_outside(iris):
+    model, teacher, seen = small_model().eval(), small_model().eval().requires_grad_(False), set()
+
+    def loss(scores, y):
+        seen.add(("loss", scores.requires_grad, model.training, teacher.training))
+        return tg.cross_entropy(scores, y)
+
+    def callback(epoch, metrics):
+        seen.add(
+            ("callback", model(iris.x).requires_grad, model.training, teacher.train().training)
+        )
+        teacher.eval()
+
+    fit(model, iris, loss=loss, epochs=2, callback=callback)
+    assert seen == {
+        ("loss", True, True, False),
+        ("loss", False, False, False),
+        ("callback", True, False, True),
+    }
+
+
+def test_very_many_classes_need_no_table_of_all_the_scores():
+    x, y = np.ones((600, 2), np.float32), np.arange(600) * 30
+    model = Linear(2, 20_000, np.float32)
+
+    def work():
+        assert tg.fit(model, x, y, epochs=1, verbose=False)["loss"][0] < np.log(20_000)
+        assert tg.predict(model, x).shape == (600,)
+
+    assert peak_megabytes(work) < 45  # one such table is 48
+
+
+@pytest.mark.parametrize("stdout", [None, SimpleNamespace(write=len)])
+def test_it_needs_no_real_stdout(iris, monkeypatch, stdout):
+    monkeypatch.setattr(sys, "stdout", stdout)
+    assert len(fit(small_model(), iris, epochs=2, verbose=True)["loss"]) == 2

@@ -3,8 +3,8 @@
 import ast
 import inspect
 import textwrap
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
@@ -17,8 +17,8 @@ from ..engine.mode import using
 from ..engine.node import Node
 from ..engine.op import Array
 from ..engine.ops.activations import dropout_op
-from ..engine.random import generator
-from ..engine.tensor import Tensor, assign
+from ..engine.rehearsal import rehearsing
+from ..engine.tensor import Tensor
 from ..engine.text import Text
 from ..engine.transforms import Argnums, Trace, gradients_of, positions_in
 from ..engine.trees import arrays_in, map_nested, refilled
@@ -41,7 +41,7 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
         d_x = d_sin * np.cos(x)
         return value, (np.array(d_x),)
     """
-    with Tape() as tape, _leaving_no_trace():
+    with Tape() as tape, rehearsing(_refuse_dropout):
         symbols = [tape.input(as_array(value_of(a))) for a in arrays_in(arrays).values()]
         inputs = {path: symbol.call for path, symbol in zip(arrays_in(arrays), symbols)}
         whole = {path[0] for path, call in inputs.items() if call.dtype.kind != "f"}
@@ -79,30 +79,12 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
     return Text("\n\n\n".join(["\n\n".join(["import numpy as np", *tables]), *helpers, function]))
 
 
-@contextmanager
-def _leaving_no_trace() -> Iterator[None]:
-    """Refuse dropout, and undo what `f` does in place to what it reads, such as a running mean."""
-    earlier: dict[Tensor, Array] = {}
-
-    def note(node: Node) -> None:
-        if node.op is dropout_op:
-            raise TypeError(
-                "gradient_source can't follow dropout, because the program would repeat one random "
-                "mask for ever. Call model.eval() first, or pass the mask as an array."
-            )
-        for given, value in zip(node.inputs, node.args):
-            if isinstance(given, Tensor):
-                earlier.setdefault(given, value)
-
-    random_state = generator().bit_generator.state
-    try:
-        with using(after_op=note):
-            yield
-    finally:
-        generator().bit_generator.state = random_state
-        for tensor, value in earlier.items():
-            if tensor.value is not value:
-                assign(tensor, value)
+def _refuse_dropout(node: Node) -> None:
+    if node.op is dropout_op:
+        raise TypeError(
+            "gradient_source can't follow dropout, because the program would repeat one random "
+            "mask for ever. Call model.eval() first, or pass the mask as an array."
+        )
 
 
 def _as_symbol(tape: Tape, value: Array) -> Any:

@@ -18,7 +18,7 @@ from ..engine.arrays import Shape
 from ..engine.dispatch import dispatch, full_name
 from ..engine.methods import ArrayMethods, method
 from ..engine.op import Array, Options
-from ..engine.random import uniform_like
+from ..engine.random import generator, uniform_like
 from ..engine.stand_in import StandIn, check, is_stand_in, peek
 from ..engine.tensor import Tensor
 from ..engine.trees import flattened, map_nested
@@ -55,6 +55,7 @@ class Call:
     is_constant: bool = False
     shape: Shape = ()
     dtype: Any = None  # None for a Python number, or a tuple of arrays
+    layout: Sequence[int] = ()  # its axes, from the outermost in memory to the innermost
 
     def used(self) -> list["Call"]:
         return [arg for arg in flattened((self.args, self.options)) if isinstance(arg, Call)]
@@ -72,6 +73,8 @@ class Tape(ExitStack):
         self.calls: dict[Hashable, Call] = {}  # by what they compute, so that none is made twice
         self.effects: list[Call] = []
         self.callback(setattr, self, "is_open", False)
+        random = generator().bit_generator  # what the examples draw is put back
+        self.callback(setattr, random, "state", random.state)
 
     def input(self, array: Array) -> "Symbol":
         """A symbol for whatever `array` holds when the program runs."""
@@ -92,6 +95,8 @@ class Tape(ExitStack):
             result = self.rewrites[function](*args, **options)
             if result is not None:
                 return result
+        if self.is_open and "out" in options:
+            refuse("`array += x`, or another write into a plain array")
         values = map_nested(peek, tuple(args))
         if function in _PYTHON_OPERATORS and all(type(v) in (int, float) for v in values):
             function = _PYTHON_OPERATORS[function]
@@ -99,10 +104,10 @@ class Tape(ExitStack):
         if not self.is_open:
             return result
         call = Call(function, *map_nested(self._as_argument, (tuple(args), options)))
+        if result is None:
+            refuse(f"{full_name(function)}, which writes into an array")
         if function in _EFFECTS:
             self.effects.append(call)
-        elif result is None or "out" in options:
-            refuse(f"{full_name(function)}, which writes into an array")
         key = call if function in _EFFECTS else (function, _key(call.args), _key(call.options))
         if function in _PYTHON_OPERATORS.values():
             return self._add(key, call, result)
@@ -133,6 +138,7 @@ class Tape(ExitStack):
     def _add(self, key: Hashable, call: Call, example: Any) -> "Symbol":
         if isinstance(example, np.ndarray):
             call.shape, call.dtype = example.shape, example.dtype
+            call.layout = sorted(range(example.ndim), key=lambda axis: -abs(example.strides[axis]))
         return Symbol(self, self.calls.setdefault(key, call), example)
 
     def _as_argument(self, value: Any) -> Any:

@@ -35,6 +35,14 @@ class Dataset:
     categories: dict[str, list[str]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        if any(
+            np.any(getattr(part, "mask", False))
+            for part in (self.x, self.y)
+            if isinstance(part, np.ndarray)
+        ):
+            raise ValueError(
+                "this masked array has hidden cells. Use .filled(value), or drop them."
+            )
         self.x = np.asarray(self.x)
         if self.x.ndim == 0:
             raise ValueError(f"x needs a row for each example, but it is just {self.x}")

@@ -1,9 +1,6 @@
 """The writable copy of its value that a tensor lends out as `.data`."""
 
 import weakref
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from typing import Any
 
 import numpy as np
 
@@ -33,16 +30,3 @@ class Loan:
             value = self.draft.copy() if is_out else self.draft
             value.setflags(write=False)
         return value, self if is_out else None
-
-
-@contextmanager
-def holding(values: Mapping[Any, Array]) -> Iterator[None]:
-    """Give tensors other values for one block, and then their own back, with any loan of those."""
-    earlier = {tensor: (tensor._value, tensor._loan) for tensor in values}
-    try:
-        for tensor, value in values.items():
-            tensor._value, tensor._loan = value, None
-        yield
-    finally:
-        for tensor, state in earlier.items():
-            tensor._value, tensor._loan = state

@@ -53,9 +53,10 @@ def one_call(function: Callable[..., Array]) -> Callable[..., Array]:
     return overridable
 
 
-def check(condition: Array, demand: str) -> None:
+def check(condition: Array, demand: str) -> bool:
     if not condition:
         raise ValueError(demand)
+    return True
 
 
 def holds(condition: Array, demand: str) -> bool:

@@ -13,12 +13,12 @@ import numpy as np
 
 from ..engine.arrays import as_array
 from ..engine.dispatch import value_of
-from ..engine.loans import holding
 from ..engine.mode import using
 from ..engine.node import Node, ancestry
 from ..engine.op import Array
 from ..engine.ops.elementwise import identity
 from ..engine.random import generator
+from ..engine.rehearsal import holding, rehearsing
 from ..engine.tensor import Tensor, as_tensor, is_weight
 from ..engine.transforms import gradients_of, on_tensors
 from ..engine.trees import arrays_in, refilled
@@ -86,7 +86,16 @@ def gradcheck(
     checker = _Checker(order, rtol)
     in_float64 = {leaf: leaf.value.astype(np.float64) for leaf in leaves.values()}
     try:
-        with using(recording=True), np.errstate(all="ignore"), holding(in_float64):
+        with (
+            using(recording=True),
+            np.errstate(all="ignore"),
+            holding(in_float64),
+            rehearsing() as read,
+        ):
+            whole()
+        # f is called many times, and what it keeps, such as a running mean, must not show that.
+        kept = {tensor: value for tensor, value in read.items() if not tensor.op}
+        with using(recording=True), np.errstate(all="ignore"), holding(kept | in_float64):
             output = whole()
             if np.isnan(output).any() or not np.array_equal(output, whole()):
                 raise GradcheckError(

@@ -1,7 +1,21 @@
-"""Models: `Module`, the layers built on it, and the losses."""
+"""Models: `Module`, the layers built on it with a file for each family, and the losses."""
 
-from .layers import Dropout, Linear, ReLU, Sequential, Sigmoid, Softmax, Standardize, Tanh
+from .convolution import Conv2d, Flatten, MaxPool2d
+from .layers import (
+    Dropout,
+    Linear,
+    ReLU,
+    Sequential,
+    Sigmoid,
+    Softmax,
+    Standardize,
+    Tanh,
+    Unstandardize,
+)
 from .module import Module
+from .normalization import BatchNorm, LayerNorm
+from .sequences import GRU, RNN, Embedding, SelfAttention
 
-__all__ = ["Module", "Sequential", "Linear", "Standardize", "Dropout"]
-__all__ += ["ReLU", "Tanh", "Sigmoid", "Softmax"]
+__all__ = ["Module", "Sequential", "Linear", "Dropout", "ReLU", "Tanh", "Sigmoid", "Softmax"]
+__all__ += ["Standardize", "Unstandardize", "BatchNorm", "LayerNorm"]
+__all__ += ["Conv2d", "MaxPool2d", "Flatten", "Embedding", "RNN", "GRU", "SelfAttention"]

@@ -6,20 +6,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..engine.arrays import FLOATS, as_array
+from ..engine.arrays import as_floats, refuse_lookalikes
 from ..engine.ops.activations import dropout_op, relu, sigmoid, softmax
 from ..engine.ops.elementwise import in_dtype_of
 from ..engine.ops.products import linear
-from ..engine.random import generator, uniform_like
-from ..engine.tensor import Tensor, as_tensor, wrap
+from ..engine.ops.shapes import reshape
+from ..engine.random import uniform_like
+from ..engine.tensor import Tensor, as_tensor
+from .describe import RowShape
 from .module import Module
+from .parts import as_input, check_features, glorot, sizes, weight, with_features
 
 
 class Sequential(Module):
     """Layers, or plain functions, that run one after another. Index it like a list.
 
     >>> model = tg.nn.Sequential(tg.nn.Linear(4, 16), tg.nn.ReLU(), tg.nn.Linear(16, 3))
-    >>> print(model.summary())
+    >>> model.summary()
     Layer     Output shape    Parameters
     0 Linear  (batch, 16)             80
     1 ReLU    (batch, 16)              0
@@ -46,22 +49,23 @@ class Sequential(Module):
 
     def __setitem__(self, index: int, layer: Callable[[Any], Any]) -> None:
         self.layers[index] = layer
+        self.named_parameters()  # which names the new ones
 
     def __len__(self) -> int:
         return len(self.layers)
 
     def _attributes(self) -> Mapping[str, object]:
         """The layers go by their numbers, so that a path reads 0.weight."""
-        numbered = {str(i): layer for i, layer in enumerate(vars(self).get("layers", ()))}
-        return numbered | vars(self)
+        others = dict(vars(self))
+        return {str(i): layer for i, layer in enumerate(others.pop("layers", ()))} | others
 
-    def _width_after(self, width: int | None) -> int | None:
-        return [width, *(after for _, _, after in self._layers(width))][-1]
+    def _shape_after(self, shape: RowShape) -> RowShape:
+        return [shape, *(after for _, _, after in self._layers(shape))][-1]
 
-    def _layers(self, width: int | None) -> Iterator[tuple[str, Any, int | None]]:
+    def _layers(self, shape: RowShape) -> Iterator[tuple[str, Any, RowShape]]:
         for position, layer in enumerate(self.layers):
-            width = layer._width_after(width) if isinstance(layer, Module) else None
-            yield str(position), layer, width
+            shape = layer._shape_after(shape) if isinstance(layer, Module) else None
+            yield str(position), layer, shape
 
 
 class Linear(Module):
@@ -71,35 +75,64 @@ class Linear(Module):
     (5, 16)
     """
 
-    def __init__(self, in_features: int, out_features: int, dtype: DTypeLike = np.float64) -> None:
-        if min(in_features, out_features) < 1 or np.dtype(dtype) not in FLOATS:
-            raise ValueError(
-                "Linear needs sizes of 1 or more, and float32 or float64, "
-                f"not {in_features}, {out_features} and {np.dtype(dtype)}"
-            )
-        self.in_features, self.out_features = in_features, out_features
-        # At this scale, values and gradients both keep about their size from layer to layer.
-        limit = np.sqrt(6 / (in_features + out_features))
-        weight = generator().uniform(-limit, limit, (in_features, out_features))
-        self.weight = Tensor(weight.astype(dtype), requires_grad=True)
-        self.bias = Tensor(np.zeros(out_features, dtype), requires_grad=True)
+    def __init__(
+        self,
+        in_features: int,
+        out_features: int,
+        dtype: DTypeLike = np.float64,
+        *,
+        bias: bool = True,
+    ) -> None:
+        shape = tuple(sizes(in_features=in_features, out_features=out_features))
+        self.in_features, self.out_features = shape
+        self.weight = weight(glorot(shape), dtype)
+        self.bias = weight(np.zeros(out_features), dtype) if bias else None
 
     def forward(self, x: ArrayLike) -> Tensor:
-        if not isinstance(x, Tensor):
-            x = wrap(as_array(x).astype(self.weight.dtype, copy=False))
-        shape = x.shape
-        if not shape or shape[-1] != self.in_features:
-            raise ValueError(
-                f"a Linear layer with weight {self.weight.shape} can't take an input of shape "
-                f"{shape}. The input's last axis must hold {self.in_features} features."
-            )
-        return linear(x, self.weight, self.bias) if len(shape) == 2 else x @ self.weight + self.bias
+        x = as_input(x, self.weight)
+        check_features(self, x, self.in_features, self.weight.shape)
+        rows = x if x.ndim == 2 else reshape(x, shape=(-1, self.in_features))  # one tall product
+        out = rows @ self.weight if self.bias is None else linear(rows, self.weight, self.bias)
+        return out if x.ndim == 2 else reshape(out, shape=(*x.shape[:-1], out.shape[-1]))
 
-    def _width_after(self, width: int | None) -> int:
-        return self.out_features
+    def _shape_after(self, shape: RowShape) -> RowShape:
+        return with_features(shape, self.out_features)
 
 
-class Standardize(Module):
+class _Scaling(Module):
+    """The mean and the deviation of each feature of some rows, which are saved but not trained."""
+
+    def __init__(self, rows: Any, n_features: int | None) -> None:
+        name = type(self).__name__
+        if (rows is None) == (n_features is None):
+            raise TypeError(f"{name} takes either the training rows or n_features=")
+        rows = np.zeros((1, *sizes(n_features=n_features))) if rows is None else _floats(rows)
+        if rows.ndim < 2 or not rows.size:
+            raise ValueError(f"{name} needs shape (rows, features), not {rows.shape}")
+        if not np.isfinite(rows).all():
+            where = tuple(np.argwhere(~np.isfinite(rows))[0])
+            raise ValueError(f"row {where[0]} holds {rows[where]}. Drop or fill such rows first.")
+        rounding = 16 * np.finfo(rows.dtype).eps
+        rows = rows.reshape(-1, rows.shape[-1]).astype(np.float64)
+        # In this unit no square overflows or vanishes, and a power of two rounds nothing.
+        unit = 2.0 ** (np.frexp(np.abs(rows).max(axis=0))[1] - 1)
+        # A constant feature's deviation is 0, or mere rounding. Neither is fit to divide by.
+        varies = np.ptp(rows / unit, axis=0) > rounding
+        self.in_features = rows.shape[1]
+        self.mean = Tensor(rows.mean(axis=0))
+        self.scale = Tensor(np.where(varies, (rows / unit).std(axis=0) * unit, 1))
+
+    def _shape_after(self, shape: RowShape) -> RowShape:
+        return with_features(shape, self.in_features)
+
+
+def _floats(rows: Any) -> Any:
+    refuse_lookalikes(rows)
+    rows = np.asarray(rows)
+    return as_floats(rows.astype(float) if rows.dtype == object else rows)  # as from a data frame
+
+
+class Standardize(_Scaling):
     """A first layer that gives each feature of the training rows `x` mean 0 and deviation 1.
 
     Its statistics are saved with the model, but not trained. To load them, give `n_features` only.
@@ -109,35 +142,35 @@ class Standardize(Module):
     """
 
     def __init__(self, x: ArrayLike | None = None, *, n_features: int | None = None) -> None:
-        if (x is None) == (n_features is None):
-            raise TypeError("Standardize takes either the training rows or n_features=")
-        rows = np.zeros((1, n_features)) if n_features else as_array(x).astype(np.float64)
-        if rows.ndim != 2 or not rows.size:
-            raise ValueError(f"Standardize needs shape (rows, features), not {rows.shape}")
-        if not np.isfinite(rows).all():
-            row, column = np.argwhere(~np.isfinite(rows))[0]
-            raise ValueError(f"row {row} holds {rows[row, column]}. Drop or fill such rows first.")
-        self.in_features = rows.shape[1]
-        self.mean = Tensor(rows.mean(axis=0))
-        # A constant feature's deviation is 0, or mere rounding. Neither is fit to divide by.
-        self.scale = Tensor(np.where(np.ptp(rows, axis=0) > 0, rows.std(axis=0), 1))
+        super().__init__(x, n_features)
 
     def forward(self, x: ArrayLike) -> Tensor:
         x = as_tensor(x)
-        if x.shape[-1:] != self.mean.shape:
-            raise ValueError(
-                f"Standardize has statistics of shape {self.mean.shape}, so it can't take an input "
-                f"of shape {x.shape}. Pass the same features that it was made with."
-            )
+        check_features(self, x, self.in_features, self.mean.shape)
         return in_dtype_of(x, (x - self.mean) / self.scale)
 
-    def _width_after(self, width: int | None) -> int:
-        return int(self.in_features)
+
+class Unstandardize(_Scaling):
+    """A last layer that turns outputs near 0 and 1 into the units of the training targets `y`.
+
+    >>> tg.nn.Unstandardize([100_000, 300_000])([[0.0], [1.0]])
+    Tensor([[200000.],
+            [300000.]])
+    """
+
+    def __init__(self, y: Any = None, *, n_features: int | None = None) -> None:
+        super().__init__(_floats(y)[:, None] if np.ndim(y) == 1 else y, n_features)
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        x = as_tensor(x)
+        if x.ndim > 1 or self.in_features > 1:  # a vector may hold one value for each row
+            check_features(self, x, self.in_features, self.mean.shape)
+        return in_dtype_of(x, x * self.scale + self.mean)
 
 
 class _KeepsShape(Module):
-    def _width_after(self, width: int | None) -> int | None:
-        return width
+    def _shape_after(self, shape: RowShape) -> RowShape:
+        return shape
 
 
 class ReLU(_KeepsShape):

@@ -1,69 +1,79 @@
-"""Finding the tensors, arrays and modules that a module holds, however deeply they are nested."""
+"""The one walk over all that a module holds, however deeply and in whatever it is kept."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections import deque
+from collections.abc import Callable, Iterable, Iterator, Mapping, ValuesView
+from contextlib import suppress
+from functools import partial
+from types import BuiltinFunctionType, FunctionType, MappingProxyType, MethodType, ModuleType
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..engine.op import Array
-from ..engine.tensor import Tensor
-from ..engine.tensor import is_weight as is_weight
+FUNCTIONS = FunctionType, BuiltinFunctionType, MethodType, partial
+PLAIN = int, float, complex, str, bytes, range, type(None), np.generic, type, ModuleType
+_COLLECTIONS = list, tuple, deque, set, frozenset, ValuesView
 
 
 class Owner:
-    """Something whose attributes are searched. `Module` is one."""
+    """Something that says for itself what its attributes are. `Module` is one."""
 
     def _attributes(self) -> Mapping[str, object]:
         return vars(self)
 
 
-def members(
-    value: object, path: str = "", seen: set[int] | None = None
-) -> Iterator[tuple[str, Any]]:
-    """Each module, tensor and array inside `value`, once, with its path."""
-    seen = set() if seen is None else seen
-    if id(value) in seen:
-        return
-    if isinstance(value, Owner | Tensor | np.ndarray | np.floating):
-        yield path, value
-    inside: Iterable[tuple[object, object]] = ()
-    if isinstance(value, Owner):
-        inside = value._attributes().items()
-    elif isinstance(value, dict):
-        inside = value.items()
-    elif isinstance(value, list | tuple):
-        inside = enumerate(value)
-    seen.add(id(value))
-    for key, item in inside:
-        if type(item) not in (int, float, bool, str):
-            yield from members(item, f"{path}.{key}" if path else str(key), seen)
+class Member(NamedTuple):
+    """Something that was found, and the way to it: each holder, with its key for the next."""
+
+    value: Any
+    route: tuple[tuple[Any, Any], ...] = ()
+    is_repeat: bool = False  # it was found by another way already
+
+    @property
+    def path(self) -> str:
+        return ".".join(str(key) for _, key in self.route)
+
+    @property
+    def holder(self) -> Any:
+        return self.route[-1][0] if self.route else None
 
 
-def swapped(value: Any, new: Mapping[int, Array], seen: set[int]) -> Any:
-    """`value`, with each array inside it that `new` lists by its id replaced."""
-    if id(value) in new:
-        return new[id(value)][()] if isinstance(value, np.floating) else new[id(value)]
-    if isinstance(value, tuple):
-        items = [swapped(item, new, seen) for item in value]
-        if any(item is not old for item, old in zip(items, value)):
-            return getattr(value, "_make", tuple)(items)
-    elif isinstance(value, Owner | dict | list) and id(value) not in seen:
+def members(root: object, enters: Callable[[Any], bool] = lambda _: True) -> Iterator[Member]:
+    """`root` and everything inside it but plain values, in order. Each thing is entered once."""
+    seen: set[int] = set()
+    unvisited: list[tuple[Any, Any]] = [(root, ())]
+    while unvisited:
+        value, route = unvisited.pop()
+        yield Member(value, route, id(value) in seen)
+        if id(value) not in seen and enters(value):
+            unvisited += [
+                (item, (*route, (value, key)))
+                for key, item in contents(value)
+                if not isinstance(item, PLAIN) or isinstance(item, np.floating)
+            ][::-1]
         seen.add(id(value))
-        holder: Any = vars(value) if isinstance(value, Owner) else value
-        for key in range(len(holder)) if isinstance(holder, list) else holder:
-            holder[key] = swapped(holder[key], new, seen)
-    return value
 
 
-def is_parameter(member: object) -> bool:
-    return isinstance(member, Tensor) and member.requires_grad and member.op is None
+def contents(value: Any) -> Iterable[tuple[Any, Any]]:
+    """What `value` holds directly, by key. An array holds nothing, and nor does a function."""
+    if isinstance(value, Owner):
+        return value._attributes().items()
+    if isinstance(value, dict | MappingProxyType):
+        return value.items()
+    if isinstance(value, _COLLECTIONS):
+        return enumerate(value)
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return enumerate(value.flat)
+    if hasattr(type(value), "__array__") or isinstance(value, (*FUNCTIONS, *PLAIN)):
+        return ()
+    attributes = dict(getattr(value, "__dict__", {}))
+    for kind in type(value).__mro__:
+        for name in np.atleast_1d(vars(kind).get("__slots__", ())).tolist():
+            with suppress(AttributeError):  # a slot may be empty
+                attributes[name] = getattr(value, name)
+    return attributes.items()
 
 
-def is_buffer(member: object) -> bool:
-    if isinstance(member, np.ndarray | np.floating):
-        return member.dtype.kind in "biuf"
-    return isinstance(member, Tensor) and member.op is None
-
-
-def is_scratch(path: str) -> bool:
-    return path.rpartition(".")[2].startswith("_")
+def is_ours(value: object) -> bool:
+    """Whether this is one of the library's own functions, or an object of one of its classes."""
+    source = value if isinstance(value, FUNCTIONS) else type(value)
+    return str(getattr(source, "__module__", "")).startswith("tinygrad_iris.")

@@ -1,23 +1,38 @@
-"""`Module`: a function that owns its parameters, and can find them."""
+"""`Module`: a function that owns its weights, and can find them."""
 
-import sys
-from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
+from functools import partial, wraps
+from reprlib import recursive_repr
+from typing import Any, NamedTuple, Self
 
-import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.arrays import as_array
-from ..engine.dispatch import value_of
+from ..engine.copies import is_dead_end
 from ..engine.op import Array
-from ..engine.tensor import Tensor
-from .members import Owner, is_buffer, is_parameter, is_scratch, is_weight, members, swapped
+from ..engine.stand_in import is_stand_in
+from ..engine.tensor import Tensor, is_weight
+from .describe import RowShape, outline, table
+from .members import Owner, is_ours, members
+from .state import load_state, state_of
+
+JOBS = "classes", "answers", "values"
+
+
+class FitNotes(NamedTuple):
+    """What `fit` learned of a model's job and its data. None stands for what it didn't."""
+
+    job: str | None = None
+    loss: str | None = None  # the name of a library loss
+    x_axes: int | None = None  # how many axes a row of x has
+    y_axes: int | None = None  # and a row of y
+    x_columns: list[str] | None = None  # of a data frame
+    y_columns: list[str] | None = None
 
 
 class Module(Owner):
-    """Subclass it and write `forward`. Each leaf attribute that requires a gradient is a parameter.
-
-    Attributes are searched through other modules, lists, tuples and dicts.
+    """Subclass it and write `forward`. Each leaf that it holds, in whatever way, is a parameter.
 
     >>> class Scale(tg.nn.Module):
     ...     def __init__(self):
@@ -28,42 +43,35 @@ class Module(Owner):
     [Tensor(2., requires_grad=True, name='factor')]
     """
 
-    training = True
+    fit_notes = FitNotes()
+    _has_run = False
 
     def forward(self, *args: Any, **options: Any) -> Any:
         """Compute the output. Call the module itself to run this."""
         raise NotImplementedError(f"{type(self).__name__} needs a forward() method")
 
     def __call__(self, *args: Any, **options: Any) -> Any:
+        vars(self)["_has_run"] = True
         return self.forward(*args, **options)
 
-    def __setattr__(self, name: str, value: object) -> None:
-        tensors = [m for _, m in members(value, name, {id(self)}) if isinstance(m, Tensor)]
-        # In forward(), keeping a result is fine. In __init__, it is a parameter gone wrong.
-        if any(tensor.op for tensor in tensors) and sys._getframe(1).f_code.co_name == "__init__":
-            raise ValueError(
-                f"{name} is the result of an op, so it would never be trained. A parameter is a "
-                "leaf: do the arithmetic first, as in Tensor(values * 0.01, requires_grad=True)."
-            )
-        super().__setattr__(name, value)
-        if any(map(is_parameter, tensors)):
-            self.named_parameters()  # which gives new parameters their names
+    # What it holds
 
     def named_parameters(self) -> dict[str, Tensor]:
-        """Each parameter once, by its path, such as `0.weight`."""
-        parameters = {path: m for path, m in members(self) if is_parameter(m)}
-        for path, p in parameters.items():  # the path from the outermost module is the longest
+        """Each weight once, frozen or not, by its path, such as `0.weight`."""
+        found = {m.path: m.value for m in members(self) if is_weight(m.value) and not m.is_repeat}
+        for path, p in found.items():  # the path from the outermost module is the longest
             if p.name is None or (isinstance(p.name, _Path) and path.endswith(f".{p.name}")):
                 p.name = _Path(path)
-        return parameters
+        return found
 
     def parameters(self) -> list[Tensor]:
-        """Each parameter once, even if several layers share it."""
+        """Each weight once, frozen or not, even if several layers share it."""
         return list(self.named_parameters().values())
 
     def named_modules(self) -> dict[str, "Module"]:
         """This module and each one inside it, by its path."""
-        return {path: m for path, m in members(self) if isinstance(m, Module)}
+        inside = (m for m in members(self) if isinstance(m.value, Module) and not m.is_repeat)
+        return {member.path: member.value for member in inside}
 
     def zero_grad(self) -> None:
         """Forget the gradient of every parameter."""
@@ -71,85 +79,134 @@ class Module(Owner):
             parameter.grad = None
 
     def requires_grad_(self, tracked: bool = True) -> Self:
-        """Freeze the parameters, which takes them out of `parameters()`, or thaw them again."""
-        for _, member in members(self):
-            if is_weight(member):
-                member.requires_grad = tracked
+        """Freeze the parameters, so that optimizers pass over them, or thaw them again."""
+        for parameter in self.parameters():
+            parameter.requires_grad = tracked
         return self
 
+    def state_dict(self) -> dict[str, Array]:
+        """A copy of the parameters, and of each other array whose name has no leading `_`."""
+        return state_of(self)
+
+    def load_state_dict(self, state: Mapping[str, ArrayLike]) -> None:
+        """Take all the values from a `state_dict()`, or raise an error and take none."""
+        load_state(self, state)
+
+    # Its mode and its job
+
+    @property
+    def training(self) -> bool:
+        """Whether what only training uses, such as dropout, is on. It is in a new module."""
+        forced = _forced_mode.get()(self)
+        return vars(self).get("training", True) if forced is None else forced
+
+    @training.setter
+    def training(self, training: bool) -> None:
+        vars(self)["training"] = training
+
     def train(self, training: bool = True) -> Self:
-        """Switch on what only training uses, such as dropout. A new module starts this way."""
+        """Switch training on, here and in each module inside."""
         for module in self.named_modules().values():
             module.training = training
         return self
 
     def eval(self) -> Self:
-        """Switch off what only training uses."""
+        """Switch training off, here and in each module inside."""
         return self.train(False)
 
-    def state_dict(self) -> dict[str, Array]:
-        """A copy of the parameters, and of each other array whose name has no leading `_`."""
-        return {path: np.array(value_of(member)) for path, member in self._state().items()}
+    @property
+    def job(self) -> str | None:
+        """What the model gives: "classes", yes-or-no "answers" or "values". `fit` sets it."""
+        return self.fit_notes.job
 
-    def load_state_dict(self, state: Mapping[str, ArrayLike]) -> None:
-        """Take all the values from a `state_dict()`, or raise an error and take none."""
-        own = self._state()
-        if own.keys() != state.keys():
-            raise ValueError(
-                f"the state is for another model: it lacks {sorted(own.keys() - state.keys())} and "
-                f"adds {sorted(state.keys() - own.keys())}. Build the model as it was saved, and "
-                "start the name of any scratch attribute with an underscore."
-            )
-        values = {path: as_array(value_of(state[path])) for path in own}
-        for path, value in values.items():
-            if value.shape != own[path].shape:
-                raise ValueError(
-                    f"{path} has shape {value.shape} in the state, but {own[path].shape} in the "
-                    "model. Build the model with the sizes that it was saved with."
-                )
-        arrays = {}
-        for path, member in own.items():
-            value = values[path]
-            if isinstance(member, Tensor):
-                member.data = value
-            else:  # the array may be the caller's own, so it is replaced and not written to
-                arrays[id(member)] = (
-                    value.astype(member.dtype) if member.dtype.kind == "f" else value
-                )
-        swapped(self, arrays, set())
+    @job.setter
+    def job(self, job: str | None) -> None:
+        if job not in (*JOBS, None):
+            raise ValueError(f"a model's job is one of {JOBS}, or None, not {job!r}")
+        if job != self.job:  # the loss and the targets were those of the other job
+            self.fit_notes = self.fit_notes._replace(job=job, loss=None, y_axes=None)
 
-    def _state(self) -> dict[str, Array]:
-        return {
-            path: member
-            for path, member in members(self)
-            if is_weight(member) or (is_buffer(member) and not is_scratch(path))
-        }
-
-    def _width_after(self, width: int | None) -> int | None:
-        """How many features come out when `width` go in; None where that isn't known."""
-        return None
-
-    def _layers(self, width: int | None) -> Iterator[tuple[str, Any, int | None]]:
-        """The name, the layer and the output width for each row of the summary."""
-        for path, module in self.named_modules().items():
-            if len(module.named_modules()) == 1:
-                yield path, module, module._width_after(width if module is self else None)
+    # Showing it
 
     def summary(self) -> str:
         """A table of the layers, with their output shapes and their numbers of parameters."""
-        rows = [("Layer", "Output shape", "Parameters")]
-        for path, layer, width in self._layers(None):
-            kind = getattr(layer, "__name__", type(layer).__name__)
-            shape = f"(batch, {width or '?'})"
-            rows.append((f"{path} {kind}".strip(), shape, f"{_count(layer):,}"))
-        rows.append(("Total", "", f"{_count(self):,}"))
-        longest = max(len(name) for name, _, _ in rows)
-        return "\n".join(f"{name:{longest}}  {shape:14}  {n:>10}" for name, shape, n in rows)
+        return table(self, self._layers(None))
+
+    def _layers(self, shape: RowShape) -> Iterator[tuple[str, Any, RowShape]]:
+        """The name, the layer and the output's shape for each row of the summary."""
+        inside = {"": self} if is_ours(self) else self.named_modules()
+        for path, module in inside.items():
+            if len(inside) == 1 or len(module.named_modules()) == 1:
+                yield path, module, module._shape_after(shape if module is self else None)
+
+    def _shape_after(self, shape: RowShape) -> RowShape:
+        """The shape of a row of the output, as far as it is known."""
+        return None
+
+    @recursive_repr()
+    def __repr__(self) -> str:
+        return outline(self)
+
+    # Catching the ways in which a module comes to hold what it shouldn't
+
+    def __init_subclass__(cls, **options: Any) -> None:
+        super().__init_subclass__(**options)
+        for name in {"__init__", "__post_init__"} & vars(cls).keys():
+            setattr(cls, name, _checked_afterwards(vars(cls)[name]))
+
+    def __setattr__(self, name: str, value: object) -> None:
+        traced: Any = value.value if isinstance(value, Tensor) else value
+        if is_stand_in(traced):  # `gradient_source` leaves a model as it found it
+            traced.afterwards(partial(_reset, vars(self), dict(vars(self))))
+        super().__setattr__(name, value)
+
+    def __setstate__(self, attributes: dict[str, Any]) -> None:
+        """In a copy or a pickle, a result that `forward` kept is just its value."""
+        vars(self).update(attributes)
+        for member in members(self):
+            if is_dead_end(member.value):
+                member.value.node = None
+
+
+def _checked_afterwards(construct: Callable[..., None]) -> Callable[..., None]:
+    @wraps(construct)
+    def checked(self: Module, *args: Any, **options: Any) -> None:
+        construct(self, *args, **options)
+        for member in members(self):
+            if not (isinstance(member.value, Tensor) and member.value.op):
+                continue
+            owner, name = [step for step in member.route if isinstance(step[0], Module)][-1]
+            if not owner._has_run:  # what `forward` has kept is fine
+                raise ValueError(
+                    f"{type(owner).__name__}.{name} is the result of an op, so it would never "
+                    "be trained. A parameter is a leaf: do the arithmetic first, as in "
+                    "Tensor(values * 0.01, requires_grad=True)."
+                )
+        self.named_parameters()  # which gives them their names
+
+    return checked
+
+
+def _reset(attributes: dict[str, Any], earlier: dict[str, Any]) -> None:
+    attributes.clear()
+    attributes.update(earlier)
 
 
 class _Path(str):
     """A name that a module gave, and so may change. A name that the user gave is kept."""
 
 
-def _count(layer: object) -> int:
-    return sum(member.size for _, member in members(layer) if is_weight(member))
+# For this thread alone: a function that says whether a module is training, or None to leave it be.
+_forced_mode: ContextVar[Callable[[Module], bool | None]]
+_forced_mode = ContextVar("forced_mode", default=lambda module: None)
+
+
+@contextmanager
+def training_mode(on_for: Iterable[Module] | None) -> Iterator[None]:
+    """For one block, turn training on for some modules; or, given None, off for all of them."""
+    chosen = dict.fromkeys(map(id, on_for or ()), True)
+    token = _forced_mode.set(lambda module: False if on_for is None else chosen.get(id(module)))
+    try:
+        yield
+    finally:
+        _forced_mode.reset(token)

@@ -2,7 +2,8 @@
 
 from .backward import graph
 from .curves import history
-from .predictions import confusion, contours, surface
+from .models import confusion, contours, predictions, surface
 from .tables import pairs, scatter
 
-__all__ = ["scatter", "pairs", "history", "contours", "surface", "confusion", "graph"]
+__all__ = ["scatter", "pairs", "history", "contours", "surface", "confusion"]
+__all__ += ["predictions", "graph"]

@@ -15,13 +15,14 @@ from ..engine.op import Array
 from ..engine.tensor import Tensor
 from ..introspect.describe import brief, node_names, watched_pass
 from .layout import FONT_SIZE, Box, lay_out
-from .style import as_typed
+from .style import as_typed, figure_maker
 
 _TITLE_HEIGHT, _MARGIN, _LEAST_WIDTH = 44, 20, 380  # in points
 _MOST_INCHES = 60
 _LEAF, _RESULT, _CONSTANT, _INK = "#FBE3B0", "#CFE6F5", "#EEEEEE", "#777777"
 
 
+@figure_maker
 def graph(
     loss: Tensor, seed: ArrayLike | None = None, max_nodes: int = 60, ax: Axes | None = None
 ) -> Axes:

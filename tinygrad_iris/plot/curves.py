@@ -7,9 +7,10 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from .style import as_typed, colour, legend
+from .style import as_typed, colour, figure_maker, legend
 
 
+@figure_maker
 def history(
     history: Mapping[str, Sequence[float]],
     metric: str | None = None,
@@ -51,6 +52,6 @@ def history(
         panel.set_ylabel("accuracy (share of rows)" if name == "accuracy" else name, **as_typed())
         panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         panel.grid(alpha=0.3)
-        corner = "lower right" if name == "accuracy" else "best"
+        corner = "lower right" if name in ("accuracy", "r2") else "best"
         legend(panel, list(lines.values()), list(lines), loc=corner)
     return axes[0].figure

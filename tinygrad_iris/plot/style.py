@@ -1,8 +1,8 @@
 """What all the figures share: colours, markers, and text that is shown as it was typed."""
 
-from collections.abc import Sequence
-from functools import cache
-from typing import Any
+from collections.abc import Callable, Sequence
+from functools import cache, wraps
+from typing import Any, TypeVar, cast
 
 import matplotlib.pyplot as plt
 from matplotlib import font_manager
@@ -12,6 +12,7 @@ from matplotlib.lines import Line2D
 from ..data.dataset import Dataset
 
 Feature = int | str
+Draw = TypeVar("Draw", bound=Callable[..., Any])
 
 # Okabe and Ito's colours, which people with colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#000000")
@@ -44,6 +45,22 @@ def as_typed(family: str | None = None) -> dict[str, Any]:
     return {"parse_math": False, "fontfamily": [*families, *_fallback_fonts()]}
 
 
+def figure_maker(draw: Draw) -> Draw:
+    """If a call is refused, close the figure that it had begun, or a notebook would show it."""
+
+    @wraps(draw)
+    def tidy(*args: Any, **options: Any) -> Any:
+        earlier = set(plt.get_fignums())
+        try:
+            return draw(*args, **options)
+        except BaseException:
+            for number in set(plt.get_fignums()) - earlier:
+                plt.close(number)
+            raise
+
+    return cast(Draw, tidy)
+
+
 def panel(ax: Axes | None, size: tuple[float, float] = (6, 4.5)) -> Axes:
     return ax or plt.figure(figsize=size, layout="constrained").add_subplot()
 
@@ -64,11 +81,15 @@ def class_legend(owner: Any, data: Dataset, **options: Any) -> None:
 def classes_in(data: Dataset) -> list[int]:
     if data.y is None or not len(data):
         raise ValueError("this figure needs a dataset with labelled rows")
+    if not data.class_names:
+        raise ValueError("this figure needs classes. For values, use tg.plot.predictions.")
     return sorted(set(data.y.tolist()))
 
 
 def position(choice: Feature, names: Sequence[str]) -> int:
     """The number of a feature or a class that is given by name or by number."""
+    if not names:
+        raise ValueError("this figure needs a table of classes, whose x is (rows, features)")
     if choice in names:
         return names.index(choice)
     if isinstance(choice, str) or not 0 <= choice < len(names):

@@ -16,6 +16,7 @@ from .style import (
     classes_in,
     colour,
     feature_axes,
+    figure_maker,
     panel,
     position,
 )
@@ -29,6 +30,7 @@ def _draw_points(ax: Axes, data: Dataset, across: int, up: int, size: float) -> 
         ax.plot(rows[:, across], rows[:, up], markersize=size, alpha=0.75, **class_style(number))
 
 
+@figure_maker
 def scatter(data: Dataset, features: Sequence[Feature] = (0, 1), ax: Axes | None = None) -> Axes:
     """Two features, by name or number, with one colour and marker for each class."""
     ax = panel(ax)
@@ -37,6 +39,7 @@ def scatter(data: Dataset, features: Sequence[Feature] = (0, 1), ax: Axes | None
     return ax
 
 
+@figure_maker
 def pairs(data: Dataset, features: Sequence[Feature] | None = None) -> Figure:
     """Each feature against each other one, with histograms on the diagonal. It takes up to 10."""
     names = data.feature_names

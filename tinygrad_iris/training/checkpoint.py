@@ -1,22 +1,28 @@
-"""Saving a model to one `.npz` file, and loading it. docs/your-data.md describes the format."""
+"""Saving a model to one `.npz` file, and loading it. docs/saving.md describes the format."""
 
 import json
 import os
+import shutil
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
+from ..data.dataset import Dataset, describe
 from ..engine.op import Array
 from ..engine.random import generator
-from ..nn.layers import Linear
-from ..nn.module import Module
+from ..nn.module import FitNotes, Module
+from ..nn.state import State, fitted_to, state_of
 from ..optim.optimizer import Optimizer
+from .format_1 import upgraded
+from .saveable import check_saveable, layer_kinds
 
 Path = str | os.PathLike[str]
-_FORMAT = 1
+_FORMAT = 2
 _HEADER = "tinygrad_iris"
+# `save` doesn't compress. A file that has been may unpack to this many bytes, or times its size.
+_ALWAYS_UNPACKED, _MOST_GROWTH = 50_000_000, 20
 
 
 def save(
@@ -25,21 +31,33 @@ def save(
     optimizer: Optimizer | None = None,
     class_names: Iterable[object] | None = None,
     feature_names: Iterable[object] | None = None,
+    data: Dataset | None = None,
 ) -> None:
-    """Write the model's state to `path`. With `optimizer`, add all that resuming needs.
+    """Write the model's state and its job to `path`. With `optimizer`, add all that resuming needs.
 
+    With `data`, add all that `read_csv(like=tg.load(path))` needs to read more rows like those.
     An earlier file at `path` stays whole until the new one is complete.
     """
     if not isinstance(model, Module):
         raise TypeError(f"save takes the path and then a Module, not a {type(model).__name__}")
-    arrays = {f"model/{name}": value for name, value in model.state_dict().items()}
-    header: dict[str, Any] = {"format": _FORMAT, "layers": _layer_kinds(model), "optimizer": None}
+    if not isinstance(data, Dataset | None):
+        raise TypeError(f"data= takes the Dataset that read_csv gave, not a {type(data).__name__}")
+    check_saveable(model)
+    state = state_of(model)
+    arrays = {f"model/{name}": value for name, value in state.items()}
+    header: dict[str, Any] = {
+        "format": _FORMAT,
+        "layers": layer_kinds(model),
+        "entries": state.notes,
+    }
+    header |= {"fit": model.fit_notes._asdict(), "optimizer": None}
+    header["data"] = {} if data is None else describe(data)
     for key, names in ("class_names", class_names), ("feature_names", feature_names):
-        header[key] = None if names is None else [str(name) for name in names]
+        header[key] = header["data"].pop(key, None) if names is None else [*map(str, names)]
     if optimizer is not None:
-        state = optimizer.state_dict()
-        arrays |= {f"optimizer/{i}": moments for i, moments in enumerate(state.pop("moments"))}
-        header["optimizer"] = state | {"params": _paths(model, optimizer)}
+        saved = optimizer.state_dict()
+        arrays |= {f"optimizer/{i}": moments for i, moments in enumerate(saved.pop("moments"))}
+        header["optimizer"] = saved | {"params": _paths(model, optimizer)}
         header["random"] = generator().bit_generator.state  # for shuffling and dropout
     _write_atomically(path, {_HEADER: np.array(json.dumps(header)), **arrays})
 
@@ -49,58 +67,79 @@ def load(
 ) -> dict[str, Any]:
     """Fill `model`, and `optimizer` if given, from a file that `save` wrote.
 
-    It returns the saved `class_names` and `feature_names`; with no model, it reads only those.
-    After an error, nothing has changed.
+    It returns the saved `class_names` and `feature_names`, and what `data=` added. With no model,
+    it reads only those. After an error, nothing has changed.
     """
-    header, weights = _read(path)
+    header, arrays = _read(path)
     try:
         if model is not None:
-            _restore(header, weights, model, optimizer)
+            if header["format"] == 1:
+                header, arrays = upgraded(header, arrays, model)
+            _restore(header, State(arrays, header["entries"]), model, optimizer)
         elif optimizer is not None:
             raise ValueError("an optimizer can be loaded only together with its model")
     except ValueError as error:
         raise ValueError(f"{path} can't be loaded: {error}") from None
-    return {"class_names": header["class_names"], "feature_names": header["feature_names"]}
+    return header.get("data", {}) | {key: header[key] for key in ("class_names", "feature_names")}
 
 
-def _restore(header: Any, weights: Any, model: Module, optimizer: Optimizer | None) -> None:
-    for name, kind in _layer_kinds(model).items():
-        if (saved := header["layers"].get(name, kind)) != kind:
-            raise ValueError(
-                f"layer {name} was a {saved}, not a {kind}. Build the model as it was."
+def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | None) -> None:
+    saved, own = header["layers"], layer_kinds(model)
+    for name in saved | own:
+        if saved.get(name) != own.get(name):
+            was, now = (
+                f"a {kinds[name]}" if name in kinds else "nothing" for kinds in (saved, own)
             )
+            raise ValueError(f"layer {name} was {was}, not {now}. Build the model as it was.")
     if optimizer is None:
-        return model.load_state_dict(weights)
-    if header["optimizer"] is None:
+        model.load_state_dict(state)
+    else:
+        resumed = _matched(header["optimizer"], _paths(model, optimizer), optimizer.state_dict())
+        fitted_to(model, state)  # so that the optimizer changes only if the model will
+        optimizer.load_state_dict(resumed)
+        model.load_state_dict(state)
+        generator().bit_generator.state = header["random"]
+    model.fit_notes = FitNotes(**header["fit"])
+
+
+def _matched(saved: Any, paths: list[str], own: Any) -> dict[str, Any]:
+    """A saved optimizer's state, for the weights at `paths`. One that it lacked starts afresh."""
+    if saved is None:
         raise ValueError("it was saved without an optimizer. Load the model alone.")
-    if header["optimizer"]["params"] != _paths(model, optimizer):
+    history = dict(zip(saved["params"], zip(saved["steps"], saved["moments"])))
+    if lost := [path for path, (steps, _) in history.items() if steps and path not in paths]:
         raise ValueError(
-            f"its optimizer held the parameters {header['optimizer']['params']}. "
-            "Make this one from the same parameters of this model, in the same order."
+            f"its optimizer had trained {lost}, which this one lacks. "
+            "Make this one from model.parameters(), or load the model alone."
         )
-    earlier = model.state_dict()
-    model.load_state_dict(weights)
-    try:
-        optimizer.load_state_dict(header["optimizer"])
-    except ValueError:
-        model.load_state_dict(earlier)
-        raise
-    generator().bit_generator.state = header["random"]
+    matched = [history.get(path, (0, np.zeros_like(m))) for path, m in zip(paths, own["moments"])]
+    return saved | {"steps": [t for t, _ in matched], "moments": [m for _, m in matched]}
 
 
 def _read(path: Path) -> tuple[Any, dict[str, Array]]:
-    """The header, with the optimizer's moments put back in it, and the model's state."""
+    """The header, with the optimizer's moments put back in it, and the model's arrays."""
     with open(path, "rb") as file:
+        limit, size = max(_ALWAYS_UNPACKED, _MOST_GROWTH * os.path.getsize(path)), 0
         try:
-            arrays = dict(np.load(file, allow_pickle=False))
-            header = json.loads(arrays[_HEADER].item())
-            if header["format"] == _FORMAT and (state := header["optimizer"]):
-                state["moments"] = [arrays[f"optimizer/{i}"] for i in range(len(state["steps"]))]
+            archive = np.load(file, allow_pickle=False)
+            size = sum(entry.file_size for entry in archive.zip.infolist())
+            if size <= limit:
+                arrays = dict(archive)
+                header = json.loads(arrays[_HEADER].item())
+                if header["format"] in (1, _FORMAT) and (state := header["optimizer"]):
+                    state["moments"] = [
+                        arrays[f"optimizer/{i}"] for i in range(len(state["steps"]))
+                    ]
         except Exception as error:  # a broken archive can fail in a dozen ways
             raise ValueError(
                 f"{path} is damaged, or was not written by tg.save. Use another copy."
             ) from error
-    if header["format"] != _FORMAT:
+    if size > limit:
+        raise ValueError(
+            f"{path} would unpack to {size:,} bytes, and the limit for its size is {limit:,}. "
+            "tg.save doesn't compress, so use the file as it was written."
+        )
+    if header["format"] not in (1, _FORMAT):
         raise ValueError(f"{path} has format {header['format']}. Upgrade tinygrad_iris to read it.")
     prefix = "model/"
     return header, {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
@@ -112,6 +151,8 @@ def _write_atomically(path: Path, arrays: dict[str, Any]) -> None:
     draft = f"{target}.{os.urandom(4).hex()}.tmp"
     try:
         with open(draft, "xb") as file:
+            with suppress(FileNotFoundError):  # a private file stays private
+                shutil.copymode(target, draft)
             np.savez(file, **arrays)
             file.flush()
             os.fsync(file.fileno())
@@ -121,17 +162,12 @@ def _write_atomically(path: Path, arrays: dict[str, Any]) -> None:
             os.remove(draft)
 
 
-def _layer_kinds(model: Module) -> dict[str, str]:
-    """The library's own layers by path. Weights alone can't tell a ReLU from a Tanh."""
-    kinds = {path: type(module) for path, module in model.named_modules().items() if path}
-    return {path: k.__name__ for path, k in kinds.items() if k.__module__ == Linear.__module__}
-
-
 def _paths(model: Module, optimizer: Optimizer) -> list[str]:
     """Where in the model each of the optimizer's parameters is."""
-    paths = {id(member): path for path, member in model._state().items()}
-    if not all(id(p) in paths for p in optimizer.params):
+    paths = {p: path for path, p in model.named_parameters().items()}
+    if outside := [p.name or f"one of shape {p.shape}" for p in optimizer.params if p not in paths]:
         raise ValueError(
-            "the optimizer holds tensors from outside this model. Put them in the model."
+            f"the optimizer holds tensors from outside this model: {', '.join(map(str, outside))}. "
+            "Put them in the model, or make the optimizer anew."
         )
-    return [paths[id(p)] for p in optimizer.params]
+    return [paths[p] for p in optimizer.params]

@@ -1,6 +1,5 @@
 """Using a trained model: its predictions, and how good they are."""
 
-import warnings
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -12,47 +11,65 @@ from ..engine.arrays import as_array
 from ..engine.dispatch import value_of
 from ..engine.mode import no_grad
 from ..engine.op import Array
-from ..engine.ops.activations import sigmoid, softmax
-from ..engine.tensor import Tensor, as_tensor, wrap
-from ..nn.losses import binary_cross_entropy, cross_entropy, ending_of, target_rows
-from ..nn.module import Module
-from .inputs import as_batch, examples, features, is_single_row
-
-Loss = Callable[[Any, Any], Tensor]
-_ROWS_AT_ONCE = 1024  # enough to hide the cost per call, and few enough to stay in the cache
-
-
-def predict_proba(model: Module, x: ArrayLike) -> Array:
-    """Each class's probability, for each row of `x` or for a single row.
-
-    >>> tg.predict_proba(tg.nn.Sequential(), [0.0, 0.0])
-    array([0.5, 0.5])
-    """
-    rows = features(model, x)
-    single = is_single_row(model, rows)
-    with in_mode(model.named_modules().values(), training=False):
-        scores = outputs(model, rows[None] if single else rows)
-    if scores.ndim > 1 and scores.shape[-1] > 1:
-        are_probabilities = made_by("softmax", scores) or made_by("sigmoid", scores)
-        _warn_of_hidden_softmax(scores)
-        probabilities = (scores if are_probabilities else softmax(scores)).value
-    elif made_by("sigmoid", scores):
-        probabilities = np.column_stack([1 - scores.value, scores.value])
-    else:
-        raise ValueError(
-            "this model has a single output, so no classes to choose from. For a regression, "
-            "call model.eval()(x). For a yes-or-no model, add Sigmoid() as its last layer."
-        )
-    return probabilities[0] if single else probabilities
+from ..engine.tensor import Tensor, wrap
+from ..introspect.anomaly import AnomalyError
+from ..nn.losses import target_rows
+from ..nn.module import Module, training_mode
+from . import job
+from .inputs import Intake, scores_of
+from .job import Loss
 
 
 def predict(model: Module, x: ArrayLike) -> Array:
-    """The number of the likeliest class, for each row of `x` or for a single row.
+    """Class numbers, 0 or 1 for each answer, or values, by the model's job. It takes one row too.
 
     >>> tg.predict(tg.nn.Sequential(), [[-1.0, 2.0], [3.0, 0.0]])
     array([1, 0])
     """
-    return predict_proba(model, x).argmax(axis=-1)
+    notes = model.fit_notes
+    y_axes = 0 if notes.y_axes is None and notes.job == "answers" else notes.y_axes
+
+    def decide(scores: Tensor) -> Array:
+        decisions = job.decisions(notes.job, scores)
+        if notes.job in (None, "classes") or y_axes is None or decisions.size != len(decisions):
+            return decisions
+        return decisions.reshape(-1, *[1] * y_axes)  # one number per row, shaped as y was
+
+    if isinstance(x, Tensor) and notes.job != "values":  # a decision has no gradient to lose
+        x = x.detach()
+    return _for_each_row(model, x, decide)
+
+
+def predict_proba(model: Module, x: ArrayLike) -> Array:
+    """Each class's probability, or each answer's, for each row of `x` or for a single row.
+
+    >>> tg.predict_proba(tg.nn.Sequential(), [0.0, 0.0])
+    array([0.5, 0.5])
+    """
+    return _for_each_row(model, x, lambda scores: job.probabilities(model.job, scores))
+
+
+def _for_each_row(model: Module, x: ArrayLike, read: Callable[[Tensor], Array]) -> Array:
+    intake, results = Intake(model), []
+    rows = intake.features(x)
+    is_single = intake.is_single_row(rows)
+    rows = rows[None] if is_single else rows
+    with evaluating():
+        for block in blocks(len(rows), intake.rows_at_once(rows)):
+            scores = scores_of(model, rows[block])
+            if not np.isfinite(scores.value).all() and len(bad := _rows_with_no_answer(scores)):
+                raise AnomalyError(
+                    f"the model's scores for row {block.start + bad[0]} hold NaN or an overflow. "
+                    "Call the model under tg.detect_anomaly() to see where that began."
+                )
+            results.append(read(scores))
+    return np.concatenate(results)[0] if is_single else np.concatenate(results)
+
+
+def _rows_with_no_answer(scores: Tensor) -> Array:
+    """A score of -inf only rules its class out, as long as another class is left."""
+    best = scores.value.max(axis=-1) if scores.ndim > 1 else scores.value
+    return np.nonzero(~np.isfinite(best))[0]
 
 
 def accuracy(scores: ArrayLike, labels: ArrayLike) -> float:
@@ -64,9 +81,9 @@ def accuracy(scores: ArrayLike, labels: ArrayLike) -> float:
     predicted, truth = as_array(value_of(scores)), as_array(value_of(labels))
     if predicted.ndim > 1 and predicted.shape[-1] > 1:
         predicted, truth = predicted.argmax(-1), target_rows(truth, wrap(predicted)).argmax(-1)
-    elif isinstance(scores, Tensor) and made_by("sigmoid", scores):
+    elif isinstance(scores, Tensor) and job.ends_in("sigmoid", scores):
         predicted = predicted > 0.5
-    if truth.ndim == 2 and truth.shape[1] > 1 and _is_one_hot(truth):
+    if truth.ndim == 2 and truth.shape[1] > 1 and job.is_one_hot(truth):
         truth = truth.argmax(axis=1)
     if predicted.squeeze().shape != truth.squeeze().shape or not truth.size:
         raise ValueError(
@@ -78,102 +95,59 @@ def accuracy(scores: ArrayLike, labels: ArrayLike) -> float:
 
 
 def evaluate(
-    model: Module, x: ArrayLike, y: ArrayLike, loss: Loss = cross_entropy
+    model: Module, x: ArrayLike, y: ArrayLike, loss: Loss | None = None
 ) -> dict[str, float]:
-    """The model's `loss` on these rows and, unless it is a regression, its `accuracy`."""
-    x, y = examples(model, x, y)
-    with in_mode(model.named_modules().values(), training=False):
-        return measure(model, x, y, loss)
+    """The model's `loss` on these rows, and its `accuracy` or, for a regression, its `r2`.
+
+    The loss is by default the one that `fit` used, or if that was your own, the job's usual one.
+    """
+    intake, notes = Intake(model), model.fit_notes
+    x, y = intake.examples(x, y)
+    loss = loss or job.LOSSES.get(notes.loss or "") or job.USUAL_LOSS[notes.job or "classes"]
+    with evaluating():
+        scores, its_job = scores_of(model, x[:2]), notes.job
+        if its_job is None:  # it is taken for a classifier, as far as these targets allow
+            its_job = job.job_for(loss, scores, y)
+            its_job = None if its_job == "values" else its_job
+        job.check_scores(scores, loss)
+        return Measure(model, loss, its_job, x, y, intake.rows_at_once(x))()
 
 
-def measure(model: Module, x: Array, y: Array, loss: Loss) -> dict[str, float]:
-    """`evaluate`, on rows that are checked already."""
-    scores = outputs(model, x)
-    if loss is cross_entropy:
-        _warn_of_hidden_softmax(scores)
-    with no_grad():
-        metrics = {"loss": float(loss_of(scores, y, loss))}
-    is_sigmoid, has_columns = made_by("sigmoid", scores), scores.ndim > 1 and scores.shape[-1] > 1
-    if loss is binary_cross_entropy or (
-        is_sigmoid and not has_columns and np.isin(y, (0, 1)).all()
-    ):
-        yes = scores.value > (0.5 if is_sigmoid else 0)
-        metrics["accuracy"] = accuracy(yes.ravel(), y.ravel() > 0.5)
-    elif has_columns and (loss is cross_entropy or _are_classes(y, scores)):
-        metrics["accuracy"] = accuracy(scores, y)
-    return metrics
+class Measure:
+    """The metrics of a model on some rows that are checked already. Call it while `evaluating`."""
+
+    def __init__(
+        self, model: Module, loss: Loss, its_job: str | None, x: Array, y: Array, rows_at_once: int
+    ) -> None:
+        self.model, self.loss, self.job, self.x, self.y = model, loss, its_job, x, y
+        self.blocks = blocks(len(x), rows_at_once)
+        self.metric = job.metric_on(its_job, y)
+
+    def __call__(self) -> dict[str, float]:
+        scores = (scores_of(self.model, self.x[block]) for block in self.blocks)
+        if job.name_of(self.loss) or len(self.blocks) == 1:
+            return self.joined(self.of(s, self.y[block]) for s, block in zip(scores, self.blocks))
+        # A user's loss needn't be a mean over the rows, so it has to see them all together.
+        return self.joined([self.of(np.concatenate(list(scores)), self.y)])
+
+    def of(self, scores: Any, y: Array) -> tuple[Any, Array, int]:
+        """For one block: the loss, the tally for the metric, and the number of rows."""
+        return value_of(job.loss_of(scores, y, self.loss)), job.tally(self.job, scores, y), len(y)
+
+    def joined(self, parts: Iterable[tuple[Any, Array, int]]) -> dict[str, float]:
+        loss, tallies = 0.0, []
+        for block_loss, tally, n_rows in parts:
+            loss += float(np.asarray(block_loss).item()) * (n_rows / len(self.y))
+            tallies.append(tally)
+        return {"loss": loss} | ({} if tallies[0] is None else self.metric(sum(tallies)))
 
 
-def check_labels(model: Module, x: Array, y: Array, loss: Loss) -> None:
-    """Raise now at a label that the loss would refuse only when its batch came up."""
-    if loss in (cross_entropy, binary_cross_entropy):
-        with in_mode(model.named_modules().values(), training=False), np.errstate(all="ignore"):
-            scores = outputs(model, x[:1])
-        loss_of(wrap(np.zeros((len(x), *scores.shape[1:]))), y, loss)
-
-
-def loss_of(scores: Tensor, y: Array, loss: Loss) -> Tensor:
-    """`loss(scores, y)`, with a last softmax or sigmoid counted once and `y` shaped to fit."""
-    if loss is cross_entropy:
-        return cross_entropy(scores, y, from_logits=not made_by("softmax", scores))
-    if y.size == len(y) == scores.size:  # one target per row: a column and a vector mean the same
-        y = y.reshape(scores.shape)
-    if loss is binary_cross_entropy:
-        return as_tensor(binary_cross_entropy(scores, y, not made_by("sigmoid", scores)))
-    return loss(scores, y)
-
-
-def outputs(model: Module, x: Array) -> Tensor:
-    """`model(x)` with no graph, a block of rows at a time."""
-    with no_grad():
-        starts = range(0, len(x), _ROWS_AT_ONCE)
-        blocks = [as_tensor(model(as_batch(x[start : start + _ROWS_AT_ONCE]))) for start in starts]
-    if len(blocks) == 1:
-        return blocks[0]
-    for op, activation in ("softmax", softmax), ("sigmoid", sigmoid):
-        if made_by(op, blocks[0]):  # join the logits, so that the whole still remembers them
-            return activation(
-                np.concatenate([value_of(ending_of(block).logits) for block in blocks])
-            )
-    return wrap(np.concatenate([block.value for block in blocks]))
+def blocks(n_rows: int, size: int) -> list[slice]:
+    return [slice(start, start + size) for start in range(0, n_rows, size)]
 
 
 @contextmanager
-def in_mode(modules: Iterable[Module], training: bool) -> Iterator[None]:
-    """Put modules in training or evaluation mode for one block."""
-    switched = [vars(module) for module in modules if module.training != training]
-    for attributes in switched:
-        attributes["training"] = training
-    try:
+def evaluating() -> Iterator[None]:
+    """No graph and no training, in this thread alone."""
+    with no_grad(), training_mode(on_for=None):
         yield
-    finally:
-        for attributes in switched:
-            attributes["training"] = not training
-
-
-def _warn_of_hidden_softmax(scores: Tensor) -> None:
-    """Only the values can give a hand-written softmax away, and logits might match by chance."""
-    rows = scores.value[:16]
-    if ending_of(scores) is None and rows.min() > 0 and np.allclose(rows.sum(axis=-1), 1, 0, 1e-6):
-        warnings.warn(
-            "this model's outputs look like probabilities, but are taken for logits. If it ends "
-            "in a softmax of your own, leave that out or use tg.softmax.",
-            stacklevel=3,
-        )
-
-
-def _is_one_hot(y: Array) -> bool:
-    return bool(((y == 0) | (y == 1)).all() and (y.sum(axis=-1) == 1).all())
-
-
-def _are_classes(y: Array, scores: Tensor) -> bool:
-    if y.shape == scores.shape:
-        return _is_one_hot(y)
-    return y.size * scores.shape[-1] == scores.size and bool(
-        np.isin(y, range(scores.shape[-1])).all()
-    )
-
-
-def made_by(activation: str, scores: Tensor) -> bool:
-    source = ending_of(scores)
-    return source is not None and source.activation == activation

@@ -8,17 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..data.dataset import Dataset, batches
-from ..engine.mode import using
+from ..data.dataset import Dataset
 from ..engine.op import Array
-from ..engine.random import generator
 from ..nn.losses import cross_entropy
 from ..nn.module import Module
 from ..optim.descent import Adam
 from ..optim.optimizer import Optimizer
-from .divergence import DivergenceGuard
-from .evaluation import Loss, check_labels, in_mode, loss_of, measure
-from .inputs import as_batch, examples
+from .epochs import Epochs, settle, training_loss
+from .guard import Guard
+from .job import Loss
 from .progress import Progress
 
 
@@ -26,7 +24,7 @@ def fit(
     model: Module,
     x: ArrayLike,
     y: ArrayLike,
-    optimizer: Optimizer | None = None,
+    optimizer: Any = None,
     loss: Loss = cross_entropy,
     epochs: int = 100,
     batch_size: int = 32,
@@ -34,93 +32,84 @@ def fit(
     patience: int | None = None,
     callback: Callable[[int, dict[str, float]], object] | None = None,
     verbose: bool = True,
+    compile: bool = True,
 ) -> dict[str, list[float]]:
     """Train on shuffled batches, and return the metrics as they stood at each epoch's end.
 
     The default optimizer is `Adam(lr=0.01)`. With `patience`, training stops after that many
     epochs without a lower validation loss, and the best weights come back. `callback(epoch,
-    metrics)` runs after each epoch, counted from 1, and stops training by returning True.
-    Ctrl-C stops it too, and the model keeps what it has learned.
+    metrics)` runs after each epoch, counted from 1, and stops training by returning True. After
+    Ctrl-C or an error, the model keeps what it has learned. A step that holds no code of yours is
+    traced once and then replayed, unless `compile=False`.
 
     >>> tg.manual_seed(0)
     >>> iris, model = tg.data.load_iris(), tg.nn.Linear(4, 3)
     >>> tg.fit(model, iris.x, iris.y, verbose=False)["accuracy"][-1] > 0.95
     True
     """
+
+    def step(x_batch: Array, y_batch: Array) -> None:
+        optimizer.zero_grad()
+        batch_loss = training_loss(model, x_batch, y_batch, loss)
+        batch_loss.backward()
+        guard.check(batch_loss)
+        optimizer.step()
+
     _check_settings(optimizer, loss, epochs, batch_size, patience, validation)
-    x, y = examples(model, x, y)
-    measured = {"": (x, y)}
-    if validation is not None:
-        pair = (validation.x, validation.y) if isinstance(validation, Dataset) else validation
-        measured["val_"] = examples(model, pair[0], pair[1], role="validation ")
-    for rows in measured.values():
-        check_labels(model, *rows, loss)
-    params, modules = model.parameters(), list(model.named_modules().values())
-    optimizer = optimizer or Adam(params, lr=0.01)
-    if isinstance(optimizer, Optimizer) and set(params).isdisjoint(optimizer.params):
-        raise ValueError("the optimizer holds another model's parameters. Make a new one for this.")
-    guard = DivergenceGuard(
-        list(dict.fromkeys([*params, *getattr(optimizer, "params", [])])),
-        lambda x, y: loss_of(model(as_batch(x)), y, loss),
-    )
-
-    def train(epoch: int) -> None:
-        for x_batch, y_batch in batches(x, y, batch_size, generator()):
-            optimizer.zero_grad()
-            guard.backward(x_batch, y_batch, epoch)
-            optimizer.step()
-
-    def metrics_after(epoch: int) -> dict[str, float]:
-        metrics: dict[str, float] = {}
-        for prefix, rows in measured.items():
-            metrics |= {prefix + name: v for name, v in measure(model, *rows, loss).items()}
-            if not math.isfinite(metrics[prefix + "loss"]):
-                guard.fail(*rows, epoch, prefix + "loss")
-        return metrics
+    pair = (validation.x, validation.y) if isinstance(validation, Dataset) else validation
+    measures = settle(model, loss, (x, y), pair)
+    optimizer = optimizer or Adam(model.parameters(), lr=0.01)
+    guard, best = Guard(model, optimizer), _Best(model, optimizer)
+    run = Epochs(step, guard, measures, batch_size, compile)
 
     history: dict[str, list[float]] = {}
-    best = _Best(model)
     try:
-        # The guard explains an overflow better than NumPy's warnings would.
-        with (
-            Progress(epochs, verbose) as progress,
-            using(recording=True),
-            np.errstate(all="ignore"),
-        ):
+        with Progress(epochs, verbose) as progress:
             for epoch in range(1, epochs + 1):
-                with in_mode(modules, training=True):
-                    train(epoch)
-                with in_mode(modules, training=False):
-                    metrics = metrics_after(epoch)
+                metrics = run.train_and_measure(epoch)
                 for name, value in metrics.items():
                     history.setdefault(name, []).append(value)
                 progress.update(epoch, metrics)
-                if patience:
-                    best.consider(epoch, metrics["val_loss"])
+                if patience and metrics["val_loss"] < best.loss:
+                    run.hand_over()
+                    best.keep(epoch, metrics["val_loss"])
+                if callback:
+                    run.hand_over(may_change=True)
                 answer = callback and callback(epoch, metrics)
                 if answer is True or answer is np.True_ or epoch - best.epoch == (patience or -1):
                     break
     except KeyboardInterrupt:
         print(f"Interrupted after {len(history.get('loss', []))} whole epochs.", file=sys.stderr)
+        raise
     finally:
+        run.hand_over()
         model.zero_grad()
-    if best.state:
-        model.load_state_dict(best.state)
-        if verbose:
-            print(f"Kept the weights of epoch {best.epoch}, where val_loss was {best.loss:.4f}.")
+        best.restore(verbose)
     return history
 
 
 class _Best:
-    """The weights with the lowest validation loss so far."""
+    """The model and the optimizer as they were at the lowest validation loss so far."""
 
-    def __init__(self, model: Module) -> None:
+    def __init__(self, model: Module, optimizer: Any) -> None:
         self.model, self.epoch, self.loss = model, 0, math.inf
-        self.state: dict[str, Array] = {}
+        self.optimizer = optimizer if isinstance(optimizer, Optimizer) else None
 
-    def consider(self, epoch: int, loss: float) -> None:
-        if loss < self.loss:
-            self.epoch, self.loss, self.state = epoch, loss, self.model.state_dict()
+    def keep(self, epoch: int, loss: float) -> None:
+        self.states = self.model.state_dict(), self.optimizer and self.optimizer.state_dict()
+        self.epoch, self.loss = epoch, loss
+
+    def restore(self, verbose: bool) -> None:
+        if not self.epoch:
+            return
+        state, optimizer_state = self.states
+        for path, value in self.model.state_dict().items():  # what `forward` has added since stays
+            state.setdefault(path, value)
+        self.model.load_state_dict(state)
+        if self.optimizer and optimizer_state:
+            self.optimizer.load_state_dict(optimizer_state)
+        if verbose:
+            print(f"Kept the weights of epoch {self.epoch}, where val_loss was {self.loss:.4f}.")
 
 
 def _check_settings(

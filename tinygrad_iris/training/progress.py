@@ -17,7 +17,8 @@ class Progress:
     def __init__(self, epochs: int, verbose: bool) -> None:
         self.epochs, self.verbose = epochs, verbose
         in_notebook = type(sys.stdout).__module__.startswith("ipykernel")
-        self.live = verbose and (in_notebook or sys.stdout.isatty())
+        self.in_terminal = hasattr(sys.stdout, "isatty") and sys.stdout.isatty()
+        self.live = verbose and (in_notebook or self.in_terminal)
         self.started, self.drawn, self.length = time.monotonic(), -math.inf, 0
         self.epoch = self.logged = 0
         self.metrics: dict[str, float] = {}
@@ -48,15 +49,15 @@ class Progress:
         return f"epoch {self.epoch:{len(str(self.epochs))}}/{self.epochs}  {values}"
 
     def _log(self) -> None:
-        print(self._line(), flush=True)
+        print(self._line(), flush=hasattr(sys.stdout, "flush"))
         self.logged = self.epoch
 
     def _draw(self, ending: str) -> None:
         line, room = self._line() + ending, sys.maxsize
-        with suppress(OSError, ValueError):  # a notebook has no width
-            if sys.stdout.isatty():
+        with suppress(OSError, ValueError, AttributeError):  # a notebook has no width
+            if self.in_terminal:
                 room = (os.get_terminal_size(sys.stdout.fileno()).columns or 80) - 1
         if len(line) > room:  # a line that wraps can't be drawn over
             line = line.replace("accuracy", "acc").replace("  ", " ")[:room]
-        print(f"\r{line:{min(self.length, room)}}", end="", flush=True)
+        print(f"\r{line:{min(self.length, room)}}", end="", flush=hasattr(sys.stdout, "flush"))
         self.length = len(line)

@@ -10,7 +10,8 @@ from . import (
     products,
     reductions,
     shapes,
+    windows,
 )
 
 __all__ = ["activations", "einsum", "elementwise", "indexing", "linalg", "moves"]
-__all__ += ["products", "reductions", "shapes"]
+__all__ += ["products", "reductions", "shapes", "windows"]

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from ..data.dataset import Dataset
 from ..engine.op import Array
 from ..nn.module import Module
-from ..training.evaluation import predict_proba
+from ..training.evaluation import evaluate, predict, predict_proba
 from .style import (
     Feature,
     as_typed,
@@ -20,12 +20,14 @@ from .style import (
     classes_in,
     colour,
     feature_axes,
+    figure_maker,
+    legend,
     panel,
     position,
 )
 from .tables import scatter
 
-_GRID = 211
+_GRID, _MOST_NUMBERS_AT_ONCE = 211, 2_000_000
 _MOST_HELD_NAMED = 6
 _MOST_CLASSES_COUNTED = 30
 _LABEL: dict[str, Any] = {"ha": "center", "va": "center", "fontsize": 9}
@@ -33,6 +35,8 @@ _LABEL["bbox"] = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth
 
 
 def _probabilities(model: Module, data: Dataset, x: Array) -> Array:
+    if model.job == "values":
+        raise ValueError("this model predicts values, not classes. Use tg.plot.predictions.")
     probabilities = predict_proba(model, x)
     if probabilities.shape[1] < len(data.class_names):
         raise ValueError(
@@ -46,19 +50,24 @@ def _slice(model: Module, data: Dataset, across: int, up: int) -> tuple[Array, A
     """The probabilities over a grid of two features, and a line on where the others are held."""
     low, high = data.x.min(axis=0), data.x.max(axis=0)
     margin = 0.05 * np.where(high > low, high - low, 1)
-    ticks = np.linspace(low - margin, high + margin, _GRID)
-    xs, ys = np.meshgrid(ticks[:, across], ticks[:, up])
-    means = data.x.mean(axis=0)
-    rows = np.tile(means, (xs.size, 1))
-    rows[:, across], rows[:, up] = xs.ravel(), ys.ravel()
+    xs, ys = np.meshgrid(
+        *(np.linspace(low[i] - margin[i], high[i] + margin[i], _GRID) for i in (across, up))
+    )
+    means, parts = data.x.mean(axis=0), []
+    points = np.column_stack([xs.ravel(), ys.ravel()])
+    for some in np.array_split(points, len(points) * len(means) // _MOST_NUMBERS_AT_ONCE + 1):
+        rows = np.tile(means, (len(some), 1))
+        rows[:, [across, up]] = some
+        parts.append(_probabilities(model, data, rows))
     held = [
         f"{n} = {means[i]:.4g}" for i, n in enumerate(data.feature_names) if i not in (across, up)
     ]
     listed = ", ".join(held) if len(held) <= _MOST_HELD_NAMED else f"the other {len(held)} features"
     note = "\n" + textwrap.fill(f"Held at the mean: {listed}", 70) if held else ""
-    return xs, ys, _probabilities(model, data, rows).reshape(_GRID, _GRID, -1), note
+    return xs, ys, np.concatenate(parts).reshape(_GRID, _GRID, -1), note
 
 
+@figure_maker
 def contours(
     model: Module,
     data: Dataset,
@@ -93,6 +102,7 @@ def _clearest(spots: Array, taken: Array) -> Array:
     return spots[np.minimum(to_others, to_frame).argmax()]
 
 
+@figure_maker
 def surface(
     model: Module,
     data: Dataset,
@@ -125,6 +135,7 @@ def surface(
     return ax
 
 
+@figure_maker
 def confusion(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
     """How many rows of each class were given each prediction. Past 30 classes it has no numbers."""
     classes_in(data)
@@ -147,4 +158,34 @@ def confusion(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
         ax.figure.colorbar(image, label="rows")
     ax.set(xlabel="predicted class", ylabel="true class")
     ax.set_title(f"{counts.trace()} of {counts.sum()} rows right", fontsize=10)
+    return ax
+
+
+@figure_maker
+def predictions(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
+    """A regression's predictions against the true values. A perfect one lies on the diagonal."""
+    if model.job != "values" or data.y is None:
+        raise ValueError(
+            "this figure needs rows with targets, and a model whose job is 'values', not "
+            f"{model.job!r}. For classes, use tg.plot.confusion."
+        )
+    truth, r2 = data.y.reshape(len(data), -1), evaluate(model, data.x, data.y)["r2"]
+    predicted = predict(model, data.x).reshape(truth.shape)
+    names = data.label_names if len(data.label_names) == truth.shape[1] else []
+    if not names:  # as for an image's pixels, which get one colour between them
+        truth, predicted = truth.reshape(-1, 1), predicted.reshape(-1, 1)
+    ax = panel(ax, (5, 5))
+    points = [
+        ax.plot(*pair, markersize=4, alpha=0.7, **class_style(number))[0]
+        for number, pair in enumerate(zip(truth.T, predicted.T))
+    ]
+    limits = min(*ax.get_xlim(), *ax.get_ylim()), max(*ax.get_xlim(), *ax.get_ylim())
+    ax.plot(limits, limits, "--", color="#888888", linewidth=1, zorder=1)
+    ax.set(xlim=limits, ylim=limits, aspect="equal")
+    what = names[0] if len(names) == 1 else "value"
+    ax.set_xlabel(f"true {what}", **as_typed())
+    ax.set_ylabel(f"predicted {what}", **as_typed())
+    ax.set_title(f"r2 = {r2:.3f} on {len(data):,} rows", fontsize=10)
+    if len(names) > 1:
+        legend(ax, points, names, loc="upper left")
     return ax

@@ -1,0 +1,40 @@
+"""The layers that must match PyTorch's. tests/benchmarks/record_pytorch.py records its results."""
+
+from pathlib import Path
+
+import numpy as np
+
+from tinygrad_iris import nn
+
+RECORD = Path(__file__).with_name("pytorch_layers.json")
+# For each: the layer, its arguments, and the shape of its input.
+CASES = {
+    "convolution": (nn.Conv2d, (2, 3, 3), (2, 4, 5, 2)),
+    "strides and padding": (nn.Conv2d, (2, 2, 3, 2, 1), (2, 6, 5, 2)),
+    "a stride past the kernel": (nn.Conv2d, (1, 2, 2, 3, 2), (1, 4, 4, 1)),
+    "pooling with rows left over": (nn.MaxPool2d, (2,), (2, 5, 7, 2)),
+    "BatchNorm": (nn.BatchNorm, (3, 0.3), (4, 3)),
+    "BatchNorm on images": (nn.BatchNorm, (2,), (2, 3, 2, 2)),
+    "LayerNorm": (nn.LayerNorm, (4,), (2, 3, 4)),
+    "Embedding": (nn.Embedding, (4, 3), (2, 5)),
+    "RNN": (nn.RNN, (3, 2), (2, 4, 3)),
+    "GRU": (nn.GRU, (3, 2), (2, 4, 3)),
+    "attention": (nn.SelfAttention, (4,), (2, 3, 4)),
+    "causal attention with two heads": (nn.SelfAttention, (4, 2, True), (2, 3, 4)),
+}
+CLASS_WEIGHTS = [0.5, 2.0, 1.0]
+LABELS = {"numbers": [1, 1, 0, 2], "probabilities": [[0.2, 0.5, 0.3], [0, 1, 0]] * 2}
+
+
+def numbers(shape, seed):
+    """Irregular values that don't depend on a random generator."""
+    return np.sin((seed + 1.7) * np.arange(1.0, np.prod(shape) + 1) ** 1.3).reshape(shape)
+
+
+def prepared(name):
+    """A layer with fixed weights, and an input for it."""
+    kind, arguments, shape = CASES[name]
+    layer, x = kind(*arguments), numbers(shape, 0)
+    for seed, p in enumerate(layer.parameters(), 1):
+        p.data = numbers(p.shape, seed)
+    return layer, (np.abs(x) * 3.99).astype(int) if kind is nn.Embedding else x

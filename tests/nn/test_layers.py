@@ -1,0 +1,175 @@
+"""The layers for depth, images and sequences, against PyTorch and against finite differences."""
+
+import json
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from layer_cases import CASES, CLASS_WEIGHTS, LABELS, RECORD, numbers, prepared
+from numpy.testing import assert_allclose, assert_array_equal
+from support import P, assert_same_state, times
+
+import tinygrad_iris as tg
+from tinygrad_iris import nn
+
+PYTORCH = json.loads(RECORD.read_text())
+
+
+def assert_as_recorded(name, found):
+    assert found.keys() == PYTORCH[name].keys()
+    for key, value in found.items():
+        assert_allclose(value, PYTORCH[name][key], rtol=1e-10, atol=1e-12, strict=True, err_msg=key)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_values_gradients_and_statistics_match_pytorch(name):
+    layer, x = prepared(name)
+    x = P(x) if x.dtype.kind == "f" else x
+    out = layer(x)
+    out.backward(numbers(out.shape, 9))
+    found = {"out": out.numpy(), "then": layer.eval()(x).numpy(), **layer.state_dict()}
+    found |= {path: p.grad for path, p in layer.named_parameters().items()}
+    assert_as_recorded(name, found | ({"x": x.grad} if isinstance(x, tg.Tensor) else {}))
+
+
+@pytest.mark.parametrize("form", LABELS)
+@pytest.mark.parametrize("reduction", ["mean", "sum", "none"])
+def test_weighted_cross_entropy_matches_pytorch(form, reduction):
+    scores = P(numbers((4, 3), 0))
+    loss = tg.cross_entropy(scores, LABELS[form], weights=CLASS_WEIGHTS, reduction=reduction)
+    loss.backward(numbers(loss.shape, 9))
+    assert_as_recorded(f"{form}, {reduction}", {"loss": loss.numpy(), "scores": scores.grad})
+
+
+def test_clipping_matches_pytorch():
+    params = [P(np.zeros((2, 3))), P(np.zeros(3))]
+    for seed, p in enumerate(params):
+        p.grad = numbers(p.shape, seed)
+    norm = tg.optim.clip_grad_norm(params, 0.5)
+    grads = np.concatenate([p.grad for p in params], None)
+    assert_as_recorded("clipping", {"norm": norm, "grads": grads})
+
+
+few, flag = st.integers(1, 2), st.booleans()
+images, sequences = (
+    st.tuples(few, st.integers(2, 4), st.integers(2, 3), st.just(2)),
+    st.tuples(few, few, st.just(2)),
+)
+# For each: the layer's arguments, and the shape of its input.
+DRAWS = {
+    nn.Linear: (st.just((2, 3)), sequences),
+    nn.Conv2d: (st.tuples(st.just(2), few, few, few, st.integers(0, 1)), images),
+    nn.MaxPool2d: (st.tuples(few), images),
+    nn.Flatten: (st.tuples(), images),
+    nn.BatchNorm: (st.just((2,)), images | st.just((3, 2))),
+    nn.LayerNorm: (st.just((3,)), st.tuples(few, st.just(3))),
+    nn.Embedding: (st.tuples(st.just(3), few), sequences),
+    nn.RNN: (st.tuples(st.just(2), few), sequences),
+    nn.GRU: (st.tuples(st.just(2), few), sequences),
+    nn.SelfAttention: (st.tuples(st.just(2), few, flag), sequences),
+}
+
+
+@pytest.mark.parametrize("kind", DRAWS)
+@times(0.25)
+@given(data=st.data(), seed=st.integers(0, 2**32))
+def test_second_derivatives_and_float32(kind, data, seed):
+    arguments, shape = map(data.draw, DRAWS[kind])
+    rng = np.random.default_rng(seed)
+    x = rng.integers(3, size=shape) if kind is nn.Embedding else rng.normal(size=shape).astype("f")
+    options = {} if kind in (nn.MaxPool2d, nn.Flatten) else {"dtype": np.float32}
+    layer = kind(*arguments, **options, **({"bias": False} if kind is nn.Linear else {}))
+    for p in layer.parameters():
+        p.data = rng.normal(size=p.shape)
+    assert {layer(x).dtype, *(v.dtype for v in layer.state_dict().values())} == {np.dtype("f")}
+    state = layer.state_dict()
+    tg.gradcheck(layer, x, params=layer.parameters(), order=2)
+    assert_same_state(layer.state_dict(), state)
+
+
+def image_model():
+    first = nn.Conv2d(1, 4, 3, padding=1), nn.BatchNorm(4), nn.ReLU(), nn.MaxPool2d(2)
+    return nn.Sequential(*first, nn.Flatten(), nn.Linear(16, 2, bias=False))
+
+
+def sequence_model():
+    first = nn.Embedding(3, 4), nn.GRU(4, 4), nn.LayerNorm(4), nn.SelfAttention(4), nn.RNN(4, 4)
+    return nn.Sequential(*first, nn.Linear(4, 3))
+
+
+@pytest.mark.parametrize("build", [image_model, sequence_model])
+def test_a_stack_is_trained_and_saved(build, tmp_path):
+    rng, model, fresh = np.random.default_rng(0), build(), build()
+    x = rng.normal(size=(33, 4, 4, 1)) if build is image_model else rng.integers(3, size=(33, 5))
+    y = x.sum(axis=(1, 2, 3)) > 0 if build is image_model else x
+    assert tg.fit(model, x, y, epochs=80, verbose=False)["accuracy"][-1] > 0.9
+    tg.save(tmp_path / "m.npz", model)
+    tg.load(tmp_path / "m.npz", fresh)
+    assert_array_equal(tg.predict_proba(fresh, x), tg.predict_proba(model, x))
+    assert_array_equal(tg.predict(fresh, x[3]), tg.predict(model, x)[3], strict=True)
+
+
+def test_a_summary_shows_what_is_known_of_the_shapes():
+    rows = [line.split(maxsplit=2)[2] for line in image_model().summary().splitlines()[1:-1]]
+    assert [" ".join(row.split()) for row in rows[::5]] == ["(batch, ?, ?, 4) 40", "(batch, 2) 32"]
+    assert sequence_model().summary().splitlines()[2].split() == [
+        "1",
+        "GRU",
+        "(batch,",
+        "?,",
+        "4)",
+        "120",
+    ]
+
+
+@pytest.mark.parametrize("name", ["strides and padding", "BatchNorm", "GRU", "attention"])
+def test_the_tools_work_on_a_layer(name):
+    (layer, x), program = prepared(name), {}
+    state = layer.state_dict()
+    exec(tg.gradient_source(lambda x: np.sin(layer(x)).sum(), x), program)
+    assert_same_state(layer.state_dict(), state)
+    with tg.detect_anomaly():
+        loss = np.sin(layer(other := P(x[::-1] / 2))).sum()
+        loss.backward()
+    assert_allclose(program["value_and_grad"](other.data)[1][0], other.grad, atol=1e-12)
+    assert "no source" not in str(tg.explain(loss))
+
+
+@pytest.mark.parametrize("kind", [nn.RNN, nn.GRU])
+def test_a_sequence_can_be_read_in_two_parts(kind):
+    layer, x = kind(3, 2), numbers((2, 5, 3), 0)
+    assert_allclose(layer(x[:, 2:], layer(x[:, :2])[:, -1]).numpy(), layer(x)[:, 2:].numpy())
+
+
+def test_a_last_batch_of_one_row_and_a_frozen_batchnorm(iris):
+    model = nn.Sequential(nn.BatchNorm(4), nn.Linear(4, 3))
+    tg.fit(model, iris.x[:65], iris.y[:65], epochs=1, verbose=False)
+    state = model[0].requires_grad_(False).state_dict()
+    assert state["running_mean"].all()
+    tg.fit(model, iris.x, iris.y, epochs=1, verbose=False)
+    assert_same_state(model[0].state_dict(), state)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: nn.Conv2d(3, 4, 3)(np.ones((2, 3, 8, 8))), r"transpose\(0, 2, 3, 1\)"),
+        (lambda: nn.Conv2d(1, 4, 3)(np.ones((2, 8, 8))), r"x\[\.\.\., None\]"),
+        (lambda: nn.MaxPool2d(2)(np.ones((2, 1, 8, 8))), "too small.*channels last"),
+        (lambda: nn.Conv2d(1, 4, 3, stride=0), "stride must be"),
+        (lambda: nn.Embedding(5, 2)([0, -1]), "from 0 to 4, but one is -1"),
+        (lambda: nn.Embedding(5, 2)([5]), "but one is 5"),
+        (lambda: nn.Embedding(5, 2)([0.5]), "but one is 0.5"),
+        (lambda: nn.BatchNorm(2)(np.ones((1, 2))), r"two rows.*eval\(\)"),
+        (lambda: nn.LayerNorm(2)(np.ones((4, 1))), r"\(4, 1\).*2 features"),
+        (lambda: nn.GRU(3, 2)(np.ones((4, 3))), r"\(batch, time, 3\)"),
+        (lambda: nn.RNN(3, 2)(np.ones((4, 1, 3)), np.ones(2)), r"\(4, 2\), not \(2,\)"),
+        (lambda: nn.SelfAttention(4, n_heads=3), "3 must divide 4"),
+        (lambda: tg.cross_entropy([[0, 1]], [0], weights=[1]), "each of the 2 classes"),
+        (lambda: tg.cross_entropy([[0, 1]], [0], reduction="max"), "'mean', 'sum' or 'none'"),
+    ],
+)
+def test_bad_input(call, message):
+    with pytest.raises(ValueError, match=message):
+        call()

@@ -1,0 +1,160 @@
+"""Whatever a model holds is saved, or refused by name. A model that loads predicts as it did."""
+
+from collections import OrderedDict, deque
+from functools import partial
+from types import MappingProxyType, SimpleNamespace
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_array_equal
+from support import times
+
+import tinygrad_iris as tg
+from tinygrad_iris.nn import BatchNorm, Linear, Module, Sequential
+
+X = np.random.default_rng(0).normal(size=(6, 2))
+
+
+class Kept(Module):
+    """Runs the layers that are `kept` in some container, in which `get` finds them."""
+
+    def __init__(self, kept, get):
+        self.kept, self.get = kept, get
+
+    def forward(self, x):
+        for layer in self.get(self.kept):
+            x = layer(x)
+        return x
+
+
+KEEPERS = {
+    "list": lambda layers: Kept(list(layers), iter),
+    "tuple": lambda layers: Kept(tuple(layers), iter),
+    "deque": lambda layers: Kept(deque(layers), iter),
+    "dict": lambda layers: Kept(OrderedDict(enumerate(layers)), dict.values),
+    "proxy": lambda layers: Kept(MappingProxyType({"a": layers}), lambda kept: kept["a"]),
+    "object": lambda layers: Kept(SimpleNamespace(_all=layers), lambda kept: kept._all),
+    "Sequential": lambda layers: Sequential(*layers),
+    "closure": lambda layers: Sequential(lambda x: Sequential(*layers)(x)),
+}
+
+
+class Running(Module):
+    """Subtracts a running mean, which starts as None and is then `keep(mean)`."""
+
+    def __init__(self, keep, get):
+        self.keep, self.get, self.mean = keep, get, None
+
+    def forward(self, x):
+        mean = 0 if self.mean is None else self.get(self.mean)
+        if self.training:
+            self.mean = self.keep(0.5 * mean + 0.5 * x.mean(axis=0))
+        self.out = x - mean
+        return self.out
+
+
+def pruned(shared):
+    layer = Linear(2, 2)
+
+    def prune(x):
+        layer.weight = np.where(np.eye(2, dtype=bool), layer.weight, 0)
+        return x
+
+    return Sequential(prune, layer)
+
+
+LAYERS = {
+    "Linear": lambda shared: Linear(2, 2),
+    "shared": lambda shared: shared,
+    "frozen": lambda shared: Linear(2, 2).requires_grad_(False),
+    "pruned": pruned,
+    "tanh": lambda shared: np.tanh,
+    "BatchNorm": lambda shared: BatchNorm(2),
+    "tracked mean": lambda shared: Running(lambda m: m, lambda m: m),
+    "array mean": lambda shared: Running(lambda m: m.numpy(), np.asarray),
+    "nested mean": lambda shared: Running(lambda m: {"a": (1, m.detach())}, lambda m: m["a"][1]),
+}
+plans = st.recursive(
+    st.sampled_from(sorted(LAYERS)),
+    lambda inner: st.tuples(
+        st.sampled_from(sorted(KEEPERS)), st.lists(inner, min_size=1, max_size=3)
+    ),
+    max_leaves=6,
+)
+
+
+def build(plan, seed):
+    def part(plan):
+        if isinstance(plan, str):
+            return LAYERS[plan](shared)
+        return KEEPERS[plan[0]]([part(inner) for inner in plan[1]])
+
+    tg.manual_seed(seed)
+    shared = Linear(2, 2)
+    return Sequential(shared, part(plan))
+
+
+@times(15)
+@given(plans)
+def test_a_model_loads_whole_or_is_refused(tmp_path_factory, plan):
+    path, model, fresh = tmp_path_factory.getbasetemp() / "m.npz", build(plan, 0), build(plan, 1)
+    optimizer = tg.optim.SGD(model.parameters(), lr=0.1)
+    np.square(model(X)).mean().backward()
+    optimizer.step()
+    try:
+        tg.save(path, model)
+    except ValueError as error:
+        assert "closure" in str(plan) and "can't be saved: its code uses `layers`" in str(error)
+    else:
+        tg.load(path, fresh)
+        assert_array_equal(fresh.eval()(X).numpy(), model.eval()(X).numpy())
+
+
+class Series:
+    def __array__(self, dtype=None, copy=None):
+        return np.ones(2)
+
+
+OUTSIDE = Linear(2, 2).requires_grad_(False)
+
+
+def helper(x):
+    return [OUTSIDE(row) for row in x]
+
+
+class UsesAGlobal(Module):
+    def forward(self, x):
+        return helper(x)
+
+
+@pytest.mark.parametrize(
+    ("kept", "message"),
+    [
+        (Series(), "kept can't be saved.*Series"),
+        (np.ma.masked_equal([1.0], 1), "kept can't be saved.*MaskedArray"),
+        ({Linear(1, 1), Linear(1, 1)}, r"kept\.0\.weight can't be saved.*set"),
+        (MappingProxyType({"a": np.ones(1)}), r"kept\.a can't be saved.*mappingproxy"),
+        ({1: np.ones(1), "1": np.ones(1)}, r"kept\.1 can't be saved.*another key"),
+        (lambda x: OUTSIDE(x), "kept can't be saved.*`OUTSIDE`"),
+        (lambda x, layer=OUTSIDE: layer(x), "kept can't be saved.*default argument"),
+        (partial(np.dot, OUTSIDE.weight), "kept can't be saved.*`dot`"),
+        (OUTSIDE.forward, "kept can't be saved.*`forward`"),
+        (type("Mine", (Module,), {"shared": OUTSIDE})(), "kept can't be saved.*`shared`"),
+        (UsesAGlobal(), "kept can't be saved.*`OUTSIDE`"),
+    ],
+)
+def test_what_would_be_lost_is_refused_by_name(tmp_path, kept, message):
+    (path := tmp_path / "m.npz").write_text("earlier")
+    with pytest.raises(ValueError, match=message):
+        tg.save(path, Kept(kept, iter))
+    assert path.read_text() == "earlier"
+
+
+def test_a_missing_weight_is_not_taken_for_scratch(tmp_path):
+    model = Kept([], iter)
+    model.gain = tg.Tensor(1.0, requires_grad=True)
+    tg.save(tmp_path / "m.npz", model)
+    with pytest.raises(ValueError, match=r"adds \['gain'\]"):
+        tg.load(tmp_path / "m.npz", Kept([], iter))

@@ -1,0 +1,118 @@
+"""Turning a tape into a program: a list of NumPy calls on arrays that are made only once.
+
+Each result gets a buffer, which another takes over when nobody will read it again. So a view, such
+as `.T`, is taken once too, and running the program allocates next to nothing.
+"""
+
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from ..engine.op import Array
+from ..engine.trees import map_nested
+from .tracer import Call, Symbol, Tape
+
+Program = list[Callable[[], object]]
+
+_VIEWS = {np.reshape, np.transpose, np.swapaxes, np.expand_dims, np.broadcast_to, operator.getitem}
+_REDUCTIONS: dict[Any, Any] = {np.sum: np.add, np.max: np.maximum, np.min: np.minimum}
+
+
+class Buffers:
+    """Memory for results. Programs that run one after another can share it."""
+
+    def __init__(self) -> None:
+        self.spare: list[Array] = []
+        self.in_use: dict[int, list[Array]] = defaultdict(list)  # by the turn that last reads them
+
+    def take(self, call: Call, until: int) -> Array:
+        size = math.prod(call.shape) * call.dtype.itemsize
+        # The one that was freed last is the likeliest to be in the cache still.
+        fitting = [at for at, spare in enumerate(self.spare) if size <= len(spare) <= 2 * size]
+        memory = self.spare.pop(fitting[-1]) if fitting else np.zeros(size, np.uint8)
+        self.in_use[until].append(memory)
+        # Its axes lie in memory as NumPy chose to lay them for this result.
+        laid_out = memory[:size].view(call.dtype).reshape([call.shape[i] for i in call.layout])
+        return laid_out.transpose(np.argsort(call.layout))
+
+    def free(self, turn: int) -> None:
+        self.spare += self.in_use.pop(turn, ())
+
+
+def run(program: Program) -> None:
+    for call in program:
+        call()
+
+
+def program_for(tape: Tape, results: Sequence[tuple[Symbol, Array]], buffers: Buffers) -> Program:
+    """A program that reads the tape's inputs, and leaves each result in the array beside it.
+
+    That array may be one of the inputs, as the weights are for an update.
+    """
+    calls = tape.needed_for(symbol.call for symbol, _ in results)
+    last_read = {used: turn for turn, call in enumerate(calls) for used in call.used()}
+    last_read |= {symbol.call: len(calls) for symbol, _ in results}
+    for call in reversed(calls):  # what may be a view keeps its original alive
+        if call.function in _VIEWS:
+            last_read[call.args[0]] = max(last_read[call.args[0]], last_read[call])
+    wanted_in = {symbol.call: array for symbol, array in results}
+    needed_until = {id(call.source): last_read.get(call, 0) for call in calls if not call.function}
+
+    program: Program = []
+    values: dict[Call, Any] = {}
+    for turn, call in enumerate(calls):
+        args, options = map_nested(
+            lambda arg: values[arg] if isinstance(arg, Call) else arg, (call.args, call.options)
+        )
+        if call.function is None:
+            values[call] = call.source
+        elif call.dtype is None:
+            values[call] = _formula(call.function, *args)
+        elif (view := _view(call, args, options)) is not None:
+            values[call] = view
+        else:
+            out = wanted_in.get(call)
+            if out is None or out.dtype != call.dtype or needed_until.get(id(out), 0) > turn:
+                out = buffers.take(call, until=last_read.get(call, turn))
+            values[call] = out
+            program.append(_writing_to(out, call.function, args, options))
+        buffers.free(turn)
+    buffers.free(len(calls))
+    strays = [(array, values[symbol.call]) for symbol, array in results]
+    return program + [partial(np.copyto, *pair) for pair in strays if pair[0] is not pair[1]]
+
+
+def _formula(function: Any, a: Any, b: Any) -> Callable[[], float]:
+    """Arithmetic on settings and the step count is left to Python, as a function to call."""
+    if not callable(b):
+        return lambda: function(a(), b)
+    return (lambda: function(a(), b())) if callable(a) else (lambda: function(a, b()))
+
+
+def _view(call: Call, args: Sequence[Any], options: Any) -> Array:
+    if call.function not in _VIEWS or len(call.used()) > 1:
+        return None
+    view = call.function(*args, **options)
+    return view if np.may_share_memory(view, args[0]) else None
+
+
+def _writing_to(out: Array, function: Any, args: Sequence[Any], options: Any) -> Any:
+    """The call, with no arguments left to give, in the form that writes straight into `out`."""
+    if function in (np.maximum, np.minimum) or (isinstance(function, np.ufunc) and options):
+        return partial(function, *args, out=out, **options)
+    if isinstance(function, np.ufunc) or function is np.ndarray.dot:
+        return partial(function, *args, out)
+    if function is np.ndarray.take:
+        return partial(function, *args, out, "clip")  # to check the indices, it would copy `out`
+    if function in _REDUCTIONS:
+        return partial(_REDUCTIONS[function].reduce, *args, **{"axis": None, "out": out} | options)
+    if function is np.astype:
+        return partial(out.__setitem__, ..., args[0])
+    if function is np.array:  # a Python number, which has to be worked out anew
+        return lambda: out.fill(args[0]())
+    return lambda: out.__setitem__(..., function(*args, **options))

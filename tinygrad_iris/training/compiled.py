@@ -1,0 +1,259 @@
+"""`fit`'s step and its metrics, traced once and then replayed.
+
+A replay does just what was traced. So it is used only if no code of the user's would run, and is
+traced again if anything but a value has changed. It works on copies of the weights and the moments,
+which `load` takes from the model and the optimizer and `store` gives back.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from .. import nn
+from ..compiler.replay import Buffers, Program, program_for, run
+from ..compiler.rewrites import EXACT, QUICKEST
+from ..compiler.tracer import Symbol, Tape
+from ..engine.dispatch import IMPLEMENTATIONS
+from ..engine.mode import using
+from ..engine.op import Array
+from ..engine.ops.activations import log_softmax, relu, sigmoid, softmax
+from ..engine.random import generator
+from ..engine.tensor import Tensor, wrap
+from ..engine.transforms import gradients_of
+from ..nn.members import Member, is_ours, members
+from ..nn.module import FitNotes, training_mode
+from ..optim.descent import SGD, Adam, AdamW
+from ..optim.flat import Group, flush
+from ..optim.optimizer import groups_of
+from . import job
+from .evaluation import Measure, evaluating
+from .inputs import scores_of
+
+# The layers that a replay can stand in for, with the attributes where each keeps tensors or layers.
+_LAYERS: dict[type, Sequence[str]] = {
+    **dict.fromkeys([nn.Sequential, nn.ReLU, nn.Tanh, nn.Sigmoid, nn.Softmax, nn.Dropout], ()),
+    **dict.fromkeys([nn.Linear, nn.LayerNorm, nn.Conv2d], ("weight", "bias")),
+    **dict.fromkeys([nn.Standardize, nn.Unstandardize], ("mean", "scale")),
+    **dict.fromkeys([nn.RNN, nn.GRU], ("from_input", "from_state")),
+    **{nn.Flatten: (), nn.MaxPool2d: (), nn.Embedding: ("weight",)},
+    nn.SelfAttention: ("query", "key", "value", "output"),
+}
+_OPTIMIZERS = SGD, Adam, AdamW
+_ACTIVATIONS = relu, sigmoid, softmax, log_softmax
+_SETTINGS = "lr", "momentum", "betas", "eps", "weight_decay"
+
+
+def compiled_for(data: Measure, optimizer: Any, earlier: "Compiled | None") -> "Compiled | None":
+    """A compiled step for things as they are now: the `earlier` one if it still fits."""
+    found = list(members(data.model))
+    if not (
+        job.name_of(data.loss) and type(optimizer) in _OPTIMIZERS and all(map(_is_plain, found))
+    ):
+        return None
+    if not all(map(is_ours, (optimizer.zero_grad, optimizer.step, optimizer.update))):
+        return None
+    held = [member.value for member in found]
+    trained = {each for each in held if isinstance(each, Tensor) and each.requires_grad}
+    if not trained or not trained <= set(optimizer.params):
+        return None  # the engine will say what is wrong
+    groups = groups_of(optimizer, [p in trained for p in optimizer.params])
+    settings = np.hstack([getattr(optimizer, name, 0) for name in (*_SETTINGS, "nesterov")])
+    structure = [*map(_structure, held), *map(id, groups), (settings != 0).tolist()]
+    if earlier is None or structure != earlier.structure:
+        earlier = Compiled(data, optimizer, groups, held, structure)
+    earlier.load()
+    return earlier
+
+
+def _is_plain(member: Member) -> bool:
+    """Whether this part of a model is as the library made it, and holds no code of the user's."""
+    value = member.value
+    if member.route and isinstance(value, Tensor | nn.Module):
+        holder, key = member.route[-1]
+        if not (
+            key in _LAYERS.get(type(holder), ())
+            or (type(holder) is nn.Sequential and key.isdigit())
+        ):
+            return False  # no layer uses it, so it would get no gradient
+    if isinstance(value, Tensor):
+        return not value.op
+    if isinstance(value, nn.Module):
+        return type(value) in _LAYERS and is_ours(value.forward)
+    if isinstance(value, np.ufunc):
+        return value in IMPLEMENTATIONS
+    return isinstance(value, np.floating | FitNotes | list) or any(value is f for f in _ACTIVATIONS)
+
+
+def _structure(value: Any) -> Any:
+    """All of one part of a model that a trace depends on."""
+    if isinstance(value, nn.Module):
+        return id(value), {
+            k: v for k, v in vars(value).items() if isinstance(v, int | float | np.number)
+        }
+    return id(value), getattr(value, "requires_grad", None)
+
+
+class _Vectors:
+    """One group's weights and moments as the rows of `state`, and its gradient."""
+
+    def __init__(self, group: Group) -> None:
+        self.group, self.t = group, group.t
+        self.state = np.zeros((1 + len(group.moments), group.size), group.dtype)
+        self.moments, self.gradient = self.state[1:], np.zeros(group.size, group.dtype)
+
+    def by_weight(self, vector: Array) -> dict[Tensor, Array]:
+        return {
+            p: vector[at].reshape(p.shape) for p, at in zip(self.group.params, self.group.slices)
+        }
+
+
+class Compiled:
+    def __init__(
+        self, data: Measure, optimizer: Any, groups: list[Group], held: list[Any], structure: Any
+    ) -> None:
+        self.data, self.optimizer, self.structure = data, optimizer, structure
+        self.held = held  # so that no other object can take one of the ids in `structure`
+        self.vectors = [_Vectors(group) for group in groups]
+        self.values: dict[Tensor, Array] = {}
+        self.gradients: dict[Tensor, Array] = {}
+        for vectors in self.vectors:
+            self.values |= vectors.by_weight(vectors.state[0])
+            self.gradients |= vectors.by_weight(vectors.gradient)
+        self.fixed = {t: t.numpy() for t in held if isinstance(t, Tensor) and t not in self.values}
+        self.values |= self.fixed
+        self.draws = any(isinstance(layer, nn.Dropout) for layer in held)
+        self.buffers = Buffers()
+        self.programs: dict[Any, Any] = {}
+        self.checked: list[
+            tuple[Array, int]
+        ] = []  # each state and step count, as last found finite
+        self.is_ahead = False  # of the model and the optimizer
+
+    def load(self) -> None:
+        for tensor, buffer in self.fixed.items():
+            buffer[...] = tensor.value
+        for vectors in self.vectors:
+            group = vectors.group
+            vectors.state[0], vectors.moments[...], vectors.t = group.read(), group.moments, group.t
+        self.checked = [(vectors.state.copy(), vectors.t) for vectors in self.vectors]
+
+    def store(self) -> None:
+        if self.is_ahead:
+            for vectors, (state, t) in zip(self.vectors, self.checked):
+                vectors.group.write(state[0].copy())
+                vectors.group.moments[...], vectors.group.t = state[1:], t
+            self.is_ahead = False
+
+    def train(self, batches: Sequence[Array]) -> bool:
+        """Take a step for each batch. If one goes wrong, take none and return False."""
+        random_state = generator().bit_generator.state if self.draws else None
+        with suppress(ValueError):  # a check failed, which the engine will explain
+            for rows in batches:
+                for vectors in self.vectors:
+                    vectors.t += 1
+                x, y, program = self.programs.get(len(rows)) or self._trace_step(len(rows))
+                self.data.x.take(rows, 0, x, "clip")
+                self.data.y.take(rows, 0, y, "clip")
+                run(program)
+                for vectors in self.vectors:
+                    flush(vectors.moments, vectors.t)
+            # A NaN or an infinity in any gradient stays in the state, so one look finds it.
+            if all(np.isfinite(vectors.state).all() for vectors in self.vectors):
+                self.is_ahead = True
+                self.checked = [(vectors.state.copy(), vectors.t) for vectors in self.vectors]
+                return True
+        if random_state:
+            generator().bit_generator.state = random_state
+        return False
+
+    def measure(self, measure: Measure) -> dict[str, float] | None:
+        """The metrics; or None if something is wrong, which the engine will explain."""
+        parts = []
+        with suppress(ValueError):
+            for block in measure.blocks:
+                rows, targets = measure.x[block], measure.y[block]
+                key = rows.shape, rows.dtype, targets.shape, targets.dtype
+                x, y, program, loss, tally = self.programs.get(key) or self.programs.setdefault(
+                    key, self._trace_measure(measure, rows.copy(), targets.copy())
+                )
+                x[...], y[...] = rows, targets
+                run(program)
+                parts.append((loss.item(), tally.copy(), len(rows)))
+            return measure.joined(parts)
+        return None
+
+    # Tracing runs the ordinary code, on twins of the model and the optimizer that hold symbols.
+
+    def _trace_step(self, n_rows: int) -> tuple[Array, Array, Program]:
+        x, y = self.data.x[:n_rows].copy(), self.data.y[:n_rows].copy()
+        with self._tracing(QUICKEST) as (tape, model, twins), using(recording=True):
+            with training_mode(on_for=model.named_modules().values()):
+                scores = scores_of(model, tape.input(x))
+            with _unchecked(tape):
+                loss = job.loss_of(scores, tape.input(y), self.data.loss)
+            weights = [twins[weight] for weight in self.gradients]
+            gradients = gradients_of(loss, np.ones((), loss.dtype), weights)
+        if "update" not in self.programs:
+            self.programs["update"] = [call for v in self.vectors for call in self._trace_update(v)]
+        program = program_for(tape, list(zip(gradients, self.gradients.values())), self.buffers)
+        self.programs[n_rows] = x, y, program + self.programs["update"]
+        return self.programs[n_rows]
+
+    def _trace_update(self, vectors: _Vectors) -> Program:
+        with Tape(QUICKEST) as tape:
+            twin = object.__new__(type(self.optimizer))
+            vars(twin).update(vars(self.optimizer))
+            for name in vars(twin).keys() & _SETTINGS:
+                setattr(twin, name, _as_inputs(tape, partial(getattr, self.optimizer, name)))
+            t = tape.number(partial(getattr, vectors, "t"))
+            results: list[tuple[Symbol, Array]] = []
+            for block in vectors.group.blocks():
+                buffers = list(vectors.state[:, block])
+                w, *moments = map(tape.input, buffers)
+                w = twin.update(w, tape.input(vectors.gradient[block]), t, *moments)
+                results += zip([w, *moments], buffers)
+        return program_for(tape, results, self.buffers)
+
+    def _trace_measure(self, measure: Measure, x: Array, y: Array) -> tuple[Any, ...]:
+        with self._tracing(EXACT) as (tape, model, _), evaluating():
+            scores = scores_of(model, tape.input(x))
+            with _unchecked(tape):
+                results = measure.of(scores, tape.input(y))[:2]
+        buffers = [np.zeros(symbol.shape, symbol.dtype) for symbol in results]
+        return x, y, program_for(tape, list(zip(results, buffers)), self.buffers), *buffers
+
+    @contextmanager
+    def _tracing(self, rewrites: Any) -> Iterator[tuple[Tape, Any, dict[Tensor, Tensor]]]:
+        with Tape(rewrites) as tape:
+            twins = {tensor: wrap(tape.input(buffer)) for tensor, buffer in self.values.items()}
+            for weight in self.gradients:
+                twins[weight].requires_grad = True
+            yield tape, _twin(self.data.model, twins), twins
+
+
+def _twin(part: Any, twins: dict[Tensor, Tensor]) -> Any:
+    if isinstance(part, nn.Module):
+        twin = object.__new__(type(part))
+        vars(twin).update({name: _twin(value, twins) for name, value in vars(part).items()})
+        return twin
+    if type(part) is list:
+        return [_twin(item, twins) for item in part]
+    return twins[part] if isinstance(part, Tensor) else part
+
+
+def _as_inputs(tape: Tape, read: Callable[[], Any]) -> Any:
+    """A symbol for a setting, or one for each number of a pair such as `betas`."""
+    if np.ndim(read()):
+        return [_as_inputs(tape, lambda i=i: read()[i]) for i in range(len(read()))]  # type: ignore[misc]
+    return tape.number(lambda: float(read()))
+
+
+@contextmanager
+def _unchecked(tape: Tape) -> Iterator[None]:
+    """Leave the loss's checks out of the program, as `fit` has made them on all the targets."""
+    earlier = len(tape.effects)
+    yield
+    del tape.effects[earlier:]

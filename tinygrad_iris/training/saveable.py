@@ -1,0 +1,116 @@
+"""Whether a file can hold all of a model, and whether another model is built the same way."""
+
+import dis
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import partial
+from types import CodeType, MethodType
+from typing import Any
+
+import numpy as np
+
+from ..engine.tensor import Tensor, is_weight
+from ..nn.describe import name_of
+from ..nn.layers import Sequential
+from ..nn.members import FUNCTIONS, Member, is_ours, members
+from ..nn.module import Module
+from ..nn.state import is_scratch, is_state, kind_of
+
+
+def layer_kinds(model: Module) -> dict[str, str]:
+    """What stands at each path. Weights alone can't tell a ReLU from a Tanh, or from nothing."""
+    kinds = {}
+    for member in members(model):
+        layer, in_stack = member.value, isinstance(member.holder, Sequential)
+        is_known = is_ours(layer) or isinstance(layer, np.ufunc)
+        if (
+            member.route
+            and callable(layer)
+            and (in_stack or (is_known and isinstance(layer, Module | np.ufunc)))
+        ):
+            kinds[member.path] = name_of(layer) if is_known else "layer of your own"
+    return kinds
+
+
+def check_saveable(model: Module) -> None:
+    """Raise an error that names the first thing which the model would be without after `load`."""
+    held = list(members(model))
+    paths: set[str] = set()
+    inside = {id(member.value) for member in held}
+    for member in held:
+        if obstacle := _obstacle(member, paths) or _hidden_layer(member, inside):
+            raise ValueError(f"{member.path or 'the model'} can't be saved: {obstacle}")
+
+
+def _obstacle(member: Member, paths: set[str]) -> str | None:
+    value = member.value
+    if not is_state(member):
+        is_array = hasattr(value, "__array__") and not isinstance(value, Tensor)
+        if (
+            not is_array
+            or is_scratch(member)
+            or (type(value) is np.ndarray and value.dtype.kind != "c")
+        ):
+            return None
+        if all(isinstance(item, str) for item in np.asarray(value).flat):  # such as column names
+            return None
+        return (
+            f"a file holds plain arrays of real numbers, and this {type(value).__name__} is not "
+            "one. Keep np.asarray() of it, or if your code makes it anew, start its name with `_`."
+        )
+    if member.path in paths:
+        return "two things have this path. Give one of them another key."
+    paths.add(member.path)
+    if any(isinstance(holder, set | frozenset) and len(holder) > 1 for holder, _ in member.route):
+        return "it is in a set, which has no order to load it by. Use a list or a dict."
+    if not is_weight(value) and kind_of(member.holder) == "fixed":
+        return f"nothing can be loaded into a {type(member.holder).__name__}. Use a list or a dict."
+    return None
+
+
+def _hidden_layer(member: Member, inside: set[int]) -> str | None:
+    """Look for weights that a function uses, but that the model doesn't hold."""
+    is_code = isinstance(member.value, (Module, *FUNCTIONS))
+    unvisited, seen = [member.value] if is_code else [], set()
+    while unvisited:
+        for name, used in _used_by(unvisited.pop()):
+            for found in members(used, enters=lambda value: id(value) not in inside):
+                value = found.value
+                if id(value) in inside or id(value) in seen:
+                    continue
+                seen.add(id(value))
+                in_a_layer = any(isinstance(holder, Module) for holder, _ in found.route)
+                if is_weight(value) or (in_a_layer and is_state(found)):
+                    return (
+                        f"its code uses `{name}`, whose weights the model doesn't hold. "
+                        "Make that a layer or an attribute of the model."
+                    )
+                if isinstance(value, FUNCTIONS):
+                    unvisited.append(value)
+    return None
+
+
+def _used_by(function: Any) -> Iterator[tuple[str, Any]]:
+    """Each value that a function gets from anywhere but its caller, with a name for it."""
+    if isinstance(function, Module):
+        yield from _used_by(type(function).forward)
+        for kind in type(function).__mro__:  # a layer may have been made in the class's body
+            yield from ((k, v) for k, v in vars(kind).items() if not hasattr(v, "__get__"))
+    elif isinstance(function, partial):
+        yield name_of(function.func), (function.func, function.args, function.keywords)
+    elif isinstance(function, MethodType):
+        yield function.__name__, (function.__self__, function.__func__)
+    elif hasattr(function, "__code__") and not is_ours(function):
+        yield "a default argument", (function.__defaults__, function.__kwdefaults__)
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+            with suppress(ValueError):  # a cell may be empty
+                yield name, cell.cell_contents
+        for name in _globals_in(function.__code__):
+            yield name, function.__globals__.get(name)
+
+
+def _globals_in(code: CodeType) -> Iterator[str]:
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_in(inner)
