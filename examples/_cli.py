@@ -15,7 +15,7 @@ import matplotlib.pyplot as plt
 _FLAGS = {
     "drop_missing=True": "--drop-missing",
     "header=False": "--header 0",
-    **{f"{name}=": f"--{name}" for name in ("label", "features", "header", "encoding")},
+    **{f"{name}=": f"--{name}" for name in ("label", "target", "features", "header", "encoding")},
 }
 
 
@@ -26,7 +26,7 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     return parser
 
 
-def add_csv_options(parser: argparse.ArgumentParser) -> None:
+def add_csv_options(parser: argparse.ArgumentParser, of_values: bool = False) -> None:
     def column(text: str) -> str | int:
         return int(text[1:]) if re.fullmatch(r"#\d+", text) else text
 
@@ -34,7 +34,10 @@ def add_csv_options(parser: argparse.ArgumentParser) -> None:
         return int(text) or False
 
     names = {"nargs": "+", "type": column, "metavar": "NAME"}
-    parser.add_argument("--label", **names, help="the class column, or the one-hot columns")
+    if of_values:
+        parser.add_argument("--target", **names, help="the column(s) to predict")
+    else:
+        parser.add_argument("--label", **names, help="the class column, or the one-hot columns")
     parser.add_argument("--features", **names, help="for a NAME, '#0' means the first column")
     parser.add_argument("--drop-missing", action="store_true", help="leave out incomplete rows")
     parser.add_argument("--header", type=line, metavar="LINE", help="0 if there is none")
@@ -43,8 +46,8 @@ def add_csv_options(parser: argparse.ArgumentParser) -> None:
 
 def csv_options(args: argparse.Namespace) -> dict[str, Any]:
     """The options above, as `read_csv` takes them."""
-    names = ("label", "features", "drop_missing", "header", "encoding")
-    return {name: getattr(args, name) for name in names}
+    names = ("label", "target", "features", "drop_missing", "header", "encoding")
+    return {name: getattr(args, name) for name in names if name in args}
 
 
 def run(main: Callable[[argparse.Namespace], object], parser: argparse.ArgumentParser) -> None:
@@ -58,6 +61,8 @@ def run(main: Callable[[argparse.Namespace], object], parser: argparse.ArgumentP
     except (ValueError, OSError, LookupError, FloatingPointError) as error:
         message = re.sub("|".join(_FLAGS), lambda match: _FLAGS[match[0]], str(error))
         sys.exit(f"error: {' '.join(message.splitlines())}")
+    except KeyboardInterrupt:
+        sys.exit(130)  # what a shell reports for Ctrl-C
     if args.show:
         plt.show()
 

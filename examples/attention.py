@@ -1,60 +1,95 @@
-"""A causal self-attention block, made of NumPy calls. It learns to say a sequence backwards."""
+"""A small transformer reads this project's course letter by letter, and then writes some more."""
 
+import re
 from argparse import Namespace
+from pathlib import Path
 
 import _cli
-import matplotlib.pyplot as plt
 import numpy as np
 
 import tinygrad_iris as tg
+from tinygrad_iris.nn import Embedding, LayerNorm, Linear, ReLU, SelfAttention, Sequential
 
-N_DIGITS, LENGTH, WIDTH = 10, 5, 24
-
-
-def make_sequences(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """The text is like 3 1 4 1 5 5 1 4 1 3. Each digit of its second half must be predicted."""
-    digits = rng.integers(N_DIGITS, size=(n, LENGTH))
-    text = np.concatenate([digits, digits[:, ::-1]], axis=1)
-    return text[:, :-1], text[:, LENGTH:]
+COURSE = Path(__file__).parents[1] / "docs" / "course"
+CONTEXT, WIDTH, DTYPE = 24, 48, np.float32
 
 
-class Attention(tg.nn.Module):
-    def __init__(self, rng: np.random.Generator) -> None:
-        self.digits = tg.Tensor(rng.normal(0, 0.3, (N_DIGITS, WIDTH)), requires_grad=True)
-        self.places = tg.Tensor(rng.normal(0, 0.3, (2 * LENGTH - 1, WIDTH)), requires_grad=True)
-        self.query, self.key, self.value = (tg.nn.Linear(WIDTH, WIDTH) for _ in range(3))
-        self.output = tg.nn.Linear(WIDTH, N_DIGITS)
+class Block(tg.nn.Module):
+    """Attention lets each letter look back at earlier ones. Then each thinks by itself."""
 
-    def embed(self, text: np.ndarray) -> tg.Tensor:
-        return self.digits[text] + self.places
+    def __init__(self) -> None:
+        self.attend = Sequential(
+            LayerNorm(WIDTH, dtype=DTYPE), SelfAttention(WIDTH, 4, causal=True, dtype=DTYPE)
+        )
+        self.think = Sequential(
+            LayerNorm(WIDTH, dtype=DTYPE),
+            *(Linear(WIDTH, 3 * WIDTH, DTYPE), ReLU(), Linear(3 * WIDTH, WIDTH, DTYPE)),
+        )
 
-    def weights(self, x: tg.Tensor) -> tg.Tensor:
-        """How much each place looks at each other one. It may not look ahead."""
-        scores = self.query(x) @ self.key(x).swapaxes(1, 2) / np.sqrt(WIDTH)
-        is_past = np.tri(x.shape[1], dtype=bool)
-        return tg.softmax(np.where(is_past, scores, -np.inf))
+    def forward(self, x: tg.Tensor) -> tg.Tensor:
+        x = x + self.attend(x)  # adding to x leaves the gradient a straight way back
+        return x + self.think(x)
+
+
+class Transformer(tg.nn.Module):
+    def __init__(self, n_letters: int) -> None:
+        self.letters = Embedding(n_letters, WIDTH, DTYPE)
+        self.places = Embedding(CONTEXT, WIDTH, DTYPE)  # attention alone can't tell the order
+        last = LayerNorm(WIDTH, dtype=DTYPE), Linear(WIDTH, n_letters, DTYPE)
+        self.layers = Sequential(Block(), Block(), *last)
 
     def forward(self, text: np.ndarray) -> tg.Tensor:
-        x = self.embed(text)
-        x = x + self.weights(x) @ self.value(x)
-        return self.output(x[:, LENGTH - 1 :])
+        """At each place, a score for each letter that might come next."""
+        return self.layers(self.letters(text) + self.places(np.arange(text.shape[1])))
+
+
+def read_course() -> str:
+    """The course's sentences, without its code, tables and links."""
+    text = " ".join(page.read_text(encoding="utf-8") for page in sorted(COURSE.glob("*.md")))
+    text = re.sub(r"(?ms)```.*?```|^[|#<>!].*?$|\]\(.*?\)", " ", text).lower()
+    return " ".join(re.sub(r"[^a-z.,\s]", "", text).split())
+
+
+def examples(text: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
+    """Stretches of the text, and the same stretches one letter later."""
+    stretches = np.lib.stride_tricks.sliding_window_view(text, CONTEXT + 1)[::stride]
+    return stretches[:, :-1], stretches[:, 1:]
+
+
+def write(model: Transformer, text: list[int], length: int) -> list[int]:
+    rng = np.random.default_rng(0)
+    for _ in range(length):
+        odds = tg.predict_proba(model, text[-CONTEXT:])[-1].astype(float) ** 2  # lean to the likely
+        text.append(rng.choice(len(odds), p=odds / odds.sum()))
+    return text
 
 
 def main(args: Namespace) -> None:
-    tg.manual_seed(0)
-    rng = np.random.default_rng(0)
-    train, test = make_sequences(1000, rng), make_sequences(300, rng)
-    model = Attention(rng)
-    history = tg.fit(model, *train, epochs=10, validation=test)
-    print(f"Accuracy on new sequences: {history['val_accuracy'][-1]:.1%}")
+    letters, text = np.unique(list(read_course()), return_inverse=True)
+    train, test = np.split(text, [len(text) * 9 // 10])
+    print(f"{len(text):,} letters of {len(letters)} kinds")
 
-    _, ax = plt.subplots(figsize=(5.5, 4.5), layout="constrained")
-    looks = model.weights(model.embed(test[0])).numpy().mean(axis=0)
-    ax.figure.colorbar(ax.imshow(looks, cmap="Blues"), label="mean attention weight")
-    ax.set(xlabel="place looked at", ylabel="place that looks")
-    ax.set_title(f"From place {LENGTH - 1} on, each looks at the next digit to say", fontsize=10)
-    _cli.save_figures(args.out, {"attention": ax})
+    tg.manual_seed(0)
+    model = Transformer(len(letters))
+    optimizer = tg.optim.AdamW(model.parameters(), lr=0.005, weight_decay=0.1)
+    validation = examples(test, CONTEXT)
+    history = tg.fit(
+        model, *examples(train, 5), optimizer, epochs=args.epochs, validation=validation
+    )
+    counts = np.bincount(train, minlength=len(letters)) + 1
+    by_frequency = -np.log(counts / counts.sum())[test].mean()
+    print(
+        f"Loss on new text: {history['val_loss'][-1]:.2f}; by frequency alone: {by_frequency:.2f}"
+    )
+
+    start = np.searchsorted(letters, list("the gradient ")).tolist()
+    print("\n" + "".join(letters[write(model, start, 300)]) + "\n")
+    _cli.save_figures(
+        args.out, {"attention": tg.plot.history(history, labels=("seen", "new text"))}
+    )
 
 
 if __name__ == "__main__":
-    _cli.run(main, _cli.parser(__doc__))
+    parser = _cli.parser(__doc__)
+    parser.add_argument("--epochs", type=int, default=8, help="default: 8")
+    _cli.run(main, parser)

@@ -1,54 +1,71 @@
-"""A small convolutional network, made of indexing and matmul. It learns which way a stroke runs."""
+"""A convolutional network reads handwritten digits. It shows its filters and its mistakes."""
 
+import math
 from argparse import Namespace
 
 import _cli
+import matplotlib.pyplot as plt
 import numpy as np
 
 import tinygrad_iris as tg
+from tinygrad_iris.nn import Conv2d, Dropout, Flatten, Linear, MaxPool2d, ReLU, Sequential
 
-SIDE = 10
-STROKES = {"across": (0, 1), "down": (1, 0), "diagonal": (1, 1), "antidiagonal": (1, -1)}
-
-
-def make_images(n: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Noisy images, each with a stroke of five pixels somewhere in it."""
-    labels = rng.integers(len(STROKES), size=n)
-    images = rng.normal(0, 0.2, (n, SIDE, SIDE))
-    for image, direction in zip(images, np.array(list(STROKES.values()))[labels]):
-        pixels = rng.integers(2, SIDE - 2, size=2) + np.outer(np.arange(-2, 3), direction)
-        image[pixels[:, 0], pixels[:, 1]] += 1
-    return images, labels
+EPOCHS, FIRST_RATE = 30, 0.005
 
 
-class Convolution(tg.nn.Module):
-    """One Linear layer, applied to every window of an image."""
-
-    def __init__(self, size: int, n_filters: int) -> None:
-        self.size, self.filters = size, tg.nn.Linear(size * size, n_filters)
-
-    def forward(self, images: tg.Tensor) -> tg.Tensor:
-        n = images.shape[1] - self.size + 1
-        offsets = np.ndindex(self.size, self.size)
-        windows = np.stack([images[:, i : i + n, j : j + n] for i, j in offsets], axis=-1)
-        return self.filters(windows)  # (batch, n, n, n_filters)
-
-
-def strongest_response(maps: tg.Tensor) -> tg.Tensor:
-    """Whether each filter fired anywhere, so that it doesn't matter where the stroke is."""
-    return maps.max(axis=(1, 2))
+def draw(images: np.ndarray, titles: list[str], heading: str, **style: object) -> plt.Figure:
+    columns = min(max(len(images), 3), 8)
+    rows = max(math.ceil(len(images) / columns), 1)
+    size = 1.3 * columns, 1.5 * rows + 0.4
+    figure, grid = plt.subplots(rows, columns, figsize=size, layout="constrained")
+    for ax, image, title in zip(grid.flat, images, titles):
+        ax.imshow(image, **style)
+        ax.set_title(title, fontsize=9)
+    for ax in grid.flat:
+        ax.set_axis_off()
+    figure.suptitle(heading)
+    return figure
 
 
 def main(args: Namespace) -> None:
     tg.manual_seed(0)
-    rng = np.random.default_rng(0)
-    train, test = make_images(1000, rng), make_images(400, rng)
-    model = tg.nn.Sequential(
-        Convolution(3, 8), tg.nn.ReLU(), strongest_response, tg.nn.Linear(8, len(STROKES))
+    train, test = tg.data.train_test_split(tg.data.load_digits())
+    model = Sequential(
+        *(Conv2d(1, 16, 3, padding=1, dtype=np.float32), ReLU()),
+        *(Conv2d(16, 32, 3, padding=1, dtype=np.float32), ReLU(), MaxPool2d(2)),
+        *(Flatten(), Dropout(0.5), Linear(4 * 4 * 32, 10, dtype=np.float32)),
     )
-    history = tg.fit(model, *train, epochs=15, validation=test)
-    print(f"Accuracy on new images: {history['val_accuracy'][-1]:.1%}")
-    _cli.save_figures(args.out, {"convolution": tg.plot.history(history)})
+    print(model.summary(), end="\n\n")
+    optimizer = tg.optim.Adam(model.parameters(), lr=FIRST_RATE)
+
+    def slow_down(epoch: int, metrics: dict[str, float]) -> None:
+        optimizer.lr = FIRST_RATE * (1 - epoch / EPOCHS)
+
+    tg.fit(model, train.x, train.y, optimizer, epochs=EPOCHS, callback=slow_down)
+
+    predicted = tg.predict(model, test.x)
+    wrong = np.flatnonzero(predicted != test.y)
+    print(f"Accuracy on {len(test)} new images: {tg.accuracy(predicted, test.y):.1%}")
+
+    filters = np.moveaxis(model[0].weight.numpy()[:, :, 0], -1, 0)
+    reach = np.abs(filters).max()
+    figures = {
+        "filters": draw(
+            filters,
+            [f"filter {number}" for number in range(len(filters))],
+            "The first layer's filters: red looks for ink, and blue for none",
+            cmap="RdBu_r",
+            vmin=-reach,
+            vmax=reach,
+        ),
+        "mistakes": draw(
+            test.x[wrong, :, :, 0],
+            [f"{test.y[row]}, read as {predicted[row]}" for row in wrong],
+            f"The {len(wrong)} mistake(s) in {len(test)} new images",
+            cmap="gray_r",
+        ),
+    }
+    _cli.save_figures(args.out, figures)
 
 
 if __name__ == "__main__":

@@ -1,13 +1,19 @@
 """The example scripts, run as commands from another folder."""
 
 import csv
+import inspect
 import re
 import runpy
 import sys
 import warnings
 
+import numpy as np
 import pytest
+import tiny_engine
 from support import ROOT
+
+import tinygrad_iris as tg
+from tinygrad_iris.training.progress import Progress
 
 TABLES = ROOT / "tinygrad_iris" / "data" / "tables"
 
@@ -47,9 +53,79 @@ def test_model_c_on_a_file_in_the_articles_form(run, tmp_path, iris):
     assert "\n'=1+1," in (tmp_path / "out" / "c_parameters.csv").read_text(encoding="utf-8-sig")
 
 
-@pytest.mark.parametrize("script", ["convolution.py", "attention.py"])
-def test_a_generated_task_is_learned(run, script):
-    assert percentage(run(script)) > 90
+def test_the_digits_are_read(run, tmp_path):
+    assert percentage(run("convolution.py")) >= 98
+    assert {path.stem for path in tmp_path.glob("out/*.png")} == {"filters", "mistakes"}
+
+
+def test_the_transformer_learns_and_writes(run):
+    out = run("attention.py", "--epochs", 2)
+    ours, by_frequency = map(
+        float, re.search(r"text: (.*); by frequency alone: (.*)", out).groups()
+    )
+    assert ours < by_frequency - 0.3 and re.search(r"\nthe gradient [a-z., ]{300}\n", out)
+
+
+def test_a_gaussian_process_finds_the_noise(run):
+    assert float(re.search(r"noise (\S+)", run("gaussian_process.py"))[1]) == pytest.approx(
+        0.2, 0.1
+    )
+
+
+def test_a_network_solves_its_equation(run):
+    assert float(re.search(r"Largest error: (.*)", run("physics.py"))[1]) < 1e-3
+
+
+def test_the_tiny_engine_has_the_librarys_gradients(run, iris):
+    assert percentage(run("tiny_engine.py")) > 95
+    rng = np.random.default_rng(0)
+    arrays = [rng.normal(size=shape) for shape in [(4, 5), (1, 5), (5, 3), (3,)]]
+    values = [*map(tiny_engine.Value, arrays)]
+    loss = tiny_engine.cross_entropy(tiny_engine.network(iris.x, *values), iris.y)
+    tiny_engine.backward(loss)
+    value, gradients = tg.value_and_grad(
+        lambda w: tg.cross_entropy(tg.relu(iris.x @ w[0] + w[1]) @ w[2] + w[3], iris.y)
+    )(arrays)
+    for ours, expected in zip([loss.data, *(v.grad for v in values)], [value, *gradients]):
+        np.testing.assert_allclose(ours, expected, strict=True)
+
+
+def test_chapter_0_builds_the_tiny_engine():
+    chapter = (ROOT / "docs" / "course" / "0-engine.md").read_text(encoding="utf-8")
+    parts = [p for p in vars(tiny_engine).values() if getattr(p, "__module__", "") == "tiny_engine"]
+    assert len(parts) > 10 and all(inspect.getsource(part) in chapter for part in parts)
+
+
+def test_regress_csv(run, tmp_path):
+    rows = [
+        f"{a},{town},{1e5 + 2e3 * a + 5e4 * (town == 'Oslo')}"
+        for a in range(30, 90)
+        for town in ("Oslo", "Moss")
+    ]
+    (tmp_path / "flats.csv").write_text("\n".join(["area,town,price", *rows]))
+    out = run("regress_csv.py", "flats.csv", "--target", "price", "--features", "area", "town")
+    ours, plain = map(float, re.search(r"in price: (.*)\n.*the mean: (.*)", out).groups())
+    assert ours < plain / 20 and (tmp_path / "out" / "predictions.png").exists()
+
+    (tmp_path / "new.csv").write_text("town,area,price\nOslo,50,?\n")
+    run("regress_csv.py", "new.csv", "--model", "out/model.npz")
+    with open(tmp_path / "out" / "new_predictions.csv", encoding="utf-8-sig") as file:
+        (row,) = csv.DictReader(file)
+    assert float(row["predicted price"]) == pytest.approx(250_000, rel=0.02)
+    with pytest.raises(SystemExit, match="not a model that classify_csv"):
+        run("classify_csv.py", "new.csv", "--model", "out/model.npz")
+    with pytest.raises(SystemExit, match="--target"):
+        run("regress_csv.py", "flats.csv")
+
+
+def test_ctrl_c_keeps_the_earlier_model(run, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(Progress, "update", interrupt)
+    with pytest.raises(SystemExit, match="130"):
+        run("classify_csv.py", TABLES / "iris.csv")
+    assert not (tmp_path / "out" / "model.npz").exists()
 
 
 def test_newton_beats_gradient_descent(run):

@@ -145,7 +145,7 @@ def prepare_fit(name, sizes, n_rows, batch_size, epochs):
 
 def fit():
     names = [name for name in FITTERS if name != "MyGrad"]
-    for (sizes, batch_size), (n_rows, epochs) in zip(STEPS, [(120, 500), (2048, 20), (4096, 5)]):
+    for (sizes, batch_size), (n_rows, epochs) in zip(STEPS, [(120, 1000), (2048, 50), (4096, 10)]):
         times = defaultdict(list)
         for _ in range(7):  # in fresh processes, as some of JAX's are twice as fast as others
             # Each library shuffles in its own way, so the losses agree only roughly.

@@ -63,9 +63,9 @@ def pytorch(model, batches):
         w = [w[0].permute(3, 2, 0, 1), w[1], w[2].permute(3, 2, 0, 1), w[3], last, w[5]]
         forward, batches = layers, [(x.transpose(0, 3, 1, 2).copy(), y) for x, y in batches]
     else:
-        if len(w) == 7:
-            middle, middle_w = nn.GRU(WIDTH, WIDTH, batch_first=True), [w[1].T, w[3].T, w[2], w[4]]
-            mix = middle
+        if type(model[1]).__name__ == "GRU":
+            mix = middle = nn.GRU(WIDTH, WIDTH, batch_first=True)
+            middle_w = [torch.cat([w[at + 4].t(), w[at].t()]) for at in (1, 3, 2, 4)]
         else:
             middle = nn.MultiheadAttention(WIDTH, 4, batch_first=True)
             middle_w = [torch.cat(w[1:7:2], 1).T, torch.cat(w[2:7:2]), w[7].T, w[8]]

@@ -48,8 +48,9 @@ def in_pytorch(layer, x, w, training):
     theirs = getattr(torch.nn, type(layer).__name__)(
         layer.in_features, layer.n_hidden, batch_first=True
     )
+    parts = ("gates_", "") if isinstance(layer, nn.GRU) else ("",)
     weights = {
-        f"{kind}_{letter}h_l0": w[f"{name}.{kind}"].t()
+        f"{kind}_{letter}h_l0": torch.cat([w[f"{part}{name}.{kind}"].t() for part in parts])
         for kind in ("weight", "bias")
         for letter, name in (("i", "from_input"), ("h", "from_state"))
     }

@@ -12,15 +12,26 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
+from ..engine.arrays import Shape
 from ..engine.op import Array
 from ..engine.trees import map_nested
 from .tracer import Call, Symbol, Tape
 
 Program = list[Callable[[], object]]
 
+_CACHE_LINE, _LARGE = 64, 4096  # in bytes, and in elements
 _VIEWS = {np.reshape, np.transpose, np.swapaxes, np.expand_dims, np.broadcast_to, operator.getitem}
 _REDUCTIONS: dict[Any, Any] = {np.sum: np.add, np.max: np.maximum, np.min: np.minimum}
+
+
+def zeros(shape: Shape, dtype: DTypeLike) -> Array:
+    """An array that starts on a cache line, where the processor's widest loads are quickest."""
+    size = math.prod(shape) * np.dtype(dtype).itemsize
+    memory = np.zeros(size + _CACHE_LINE, np.uint8)
+    start = -memory.ctypes.data % _CACHE_LINE
+    return memory[start : start + size].view(dtype).reshape(shape)
 
 
 class Buffers:
@@ -34,7 +45,7 @@ class Buffers:
         size = math.prod(call.shape) * call.dtype.itemsize
         # The one that was freed last is the likeliest to be in the cache still.
         fitting = [at for at, spare in enumerate(self.spare) if size <= len(spare) <= 2 * size]
-        memory = self.spare.pop(fitting[-1]) if fitting else np.zeros(size, np.uint8)
+        memory = self.spare.pop(fitting[-1]) if fitting else zeros((size,), np.uint8)
         self.in_use[until].append(memory)
         # Its axes lie in memory as NumPy chose to lay them for this result.
         laid_out = memory[:size].view(call.dtype).reshape([call.shape[i] for i in call.layout])
@@ -76,6 +87,8 @@ def program_for(tape: Tape, results: Sequence[tuple[Symbol, Array]], buffers: Bu
         elif (view := _view(call, args, options)) is not None:
             values[call] = view
         else:
+            if _may_overwrite_operands(call):
+                buffers.free(turn)  # those that it is the last to read
             out = wanted_in.get(call)
             if out is None or out.dtype != call.dtype or needed_until.get(id(out), 0) > turn:
                 out = buffers.take(call, until=last_read.get(call, turn))
@@ -85,6 +98,18 @@ def program_for(tape: Tape, results: Sequence[tuple[Symbol, Array]], buffers: Bu
     buffers.free(len(calls))
     strays = [(array, values[symbol.call]) for symbol, array in results]
     return program + [partial(np.copyto, *pair) for pair in strays if pair[0] is not pair[1]]
+
+
+def _may_overwrite_operands(call: Call) -> bool:
+    """Working in place keeps a large array in the cache, if its elements line up one to one."""
+    if not isinstance(call.function, np.ufunc) or math.prod(call.shape) < _LARGE:
+        return False
+    return all(
+        used.function not in _VIEWS
+        and (used.shape, used.dtype, used.layout) == (call.shape, call.dtype, call.layout)
+        for used in call.used()
+        if used.shape
+    )
 
 
 def _formula(function: Any, a: Any, b: Any) -> Callable[[], float]:
@@ -103,16 +128,19 @@ def _view(call: Call, args: Sequence[Any], options: Any) -> Array:
 
 def _writing_to(out: Array, function: Any, args: Sequence[Any], options: Any) -> Any:
     """The call, with no arguments left to give, in the form that writes straight into `out`."""
-    if function in (np.maximum, np.minimum) or (isinstance(function, np.ufunc) and options):
-        return partial(function, *args, out=out, **options)
+    if function in (np.maximum, np.minimum):
+        a, b = args
+        return lambda: function(a, b, out=out)  # these two take `out` only by name
     if isinstance(function, np.ufunc) or function is np.ndarray.dot:
-        return partial(function, *args, out)
+        return partial(function, *args, out, **options)
     if function is np.ndarray.take:
         return partial(function, *args, out, "clip")  # to check the indices, it would copy `out`
     if function in _REDUCTIONS:
         return partial(_REDUCTIONS[function].reduce, *args, **{"axis": None, "out": out} | options)
-    if function is np.astype:
+    if function in (np.astype, np.ascontiguousarray):
         return partial(out.__setitem__, ..., args[0])
+    if function is np.argmax:
+        return partial(np.ndarray.argmax, *args, out=out, **options)
     if function is np.array:  # a Python number, which has to be worked out anew
         return lambda: out.fill(args[0]())
     return lambda: out.__setitem__(..., function(*args, **options))

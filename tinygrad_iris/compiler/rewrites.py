@@ -6,7 +6,7 @@ gets a call's arguments, and returns the result by such calls, or None to leave 
 """
 
 import math
-from functools import partial
+from functools import partial, reduce
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,7 @@ from ..engine.op import Array
 from ..engine.ops.reductions import Axis, reduced_axes
 from .tracer import Symbol
 
-_FEW, _SMALL, _MEDIUM = 16, 2048, 32_768  # elements; past these, the plain call is as good
+_FEW, _SMALL, _MEDIUM = 4, 8192, 32_768  # elements; past these, the plain call is as good
 
 
 def _call(function: Any, *args: Any) -> Symbol:
@@ -59,27 +59,39 @@ def _fitted(shape: Shape, x: Any, dtype: np.dtype[Any]) -> Array:
     return x
 
 
+def _maximum(a: Array, b: Array) -> Array:
+    """It is several times slower with a single number than with an array of that number."""
+    if type(b) is int and a.size <= _MEDIUM * 4:
+        return np.maximum(a, np.full_like(a.example, b))
+    return _elementwise(np.maximum, a, b)
+
+
 def _matmul(a: Array, b: Array) -> Array:
     """`dot` knows nothing of stacks, and so starts sooner."""
     is_plain = a.ndim == b.ndim == 2 and a.dtype == b.dtype and a.dtype in FLOATS
     return _call(np.ndarray.dot, a, b) if is_plain and len(a) * b.shape[1] <= _MEDIUM else None
 
 
+def _dot(a: Array, b: Array) -> Array:
+    return a @ b
+
+
 def _where(mask: Array, a: Array, b: Array) -> Array:
     """Multiplying is quicker than choosing. It turns an infinity that wasn't chosen into NaN, and
     the engine then takes over."""
     if type(b) is int and b == 0:
-        return a * mask
-    return b * ~mask if type(a) is int and a == 0 else None
+        return a * mask.astype(bool)
+    return b * np.logical_not(mask) if type(a) is int and a == 0 else None
 
 
 def _max(x: Symbol, axis: Axis = None, keepdims: bool = False) -> Array:
     """Many short rows are best taken as a few long columns."""
-    if x.ndim != 2 or axis not in (1, -1) or x.shape[1] > _FEW:
+    if x.ndim != 2 or axis not in (1, -1) or not 1 < x.shape[1] < len(x):
         return None
-    largest = x[:, 0]
-    for column in range(1, x.shape[1]):
-        largest = np.maximum(largest, x[:, column])
+    if x.shape[1] <= _FEW:
+        largest = reduce(np.maximum, [x[:, column] for column in range(x.shape[1])])
+    else:
+        largest = _call(np.ascontiguousarray, x.T).max(axis=0)
     return largest[:, None] if keepdims else largest
 
 
@@ -100,10 +112,11 @@ def _sum(x: Symbol, axis: Axis = None, keepdims: bool = False, **options: Any) -
     return np.expand_dims(total, axes) if keepdims else total
 
 
-_UFUNCS = np.add, np.subtract, np.multiply, np.divide, np.maximum, np.greater, np.equal
+_UFUNCS = np.add, np.subtract, np.multiply, np.divide, np.greater, np.equal
 
 # These give the engine's very numbers, so that a history ends just where `evaluate` stands.
 EXACT: dict[Any, Any] = {ufunc: partial(_elementwise, ufunc) for ufunc in _UFUNCS}
-EXACT |= {np.matmul: _matmul, np.where: _where, np.max: _max, np.mean: _mean}
+EXACT |= {np.maximum: _maximum}
+EXACT |= {np.dot: _dot, np.matmul: _matmul, np.where: _where, np.max: _max, np.mean: _mean}
 # This adds up in another order, which can change the last digit.
 QUICKEST = EXACT | {np.sum: _sum}

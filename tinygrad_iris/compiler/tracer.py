@@ -29,6 +29,7 @@ _PYTHON_OPERATORS: dict[object, Function] = {
     **{np.add: operator.add, np.subtract: operator.sub, np.multiply: operator.mul},
     **{np.divide: operator.truediv, np.power: operator.pow},
 }
+_REDUCTIONS: dict[object, Function] = {np.add: np.sum, np.maximum: np.max, np.minimum: np.min}
 # These calls matter even if their result isn't used, and twice is not the same as once.
 _EFFECTS = check, uniform_like.__wrapped__  # type: ignore[attr-defined]
 
@@ -85,8 +86,8 @@ class Tape(ExitStack):
         return self._add(object(), Call(None, source=read), read())
 
     def constant(self, array: Array) -> "Symbol":
-        array = np.array(array, order="C")
-        key = array.dtype, array.shape, array.tobytes()
+        array = np.array(array)
+        key = array.dtype, array.shape, array.strides, array.tobytes()
         return self._add(key, Call(None, source=array, is_constant=True), array)
 
     def record(self, function: Function, args: Sequence[Any], options: Options) -> Any:
@@ -187,6 +188,8 @@ class Symbol(StandIn, ArrayMethods):
         return self.twin() if is_copy and self.is_tracing else self.record(function, args, options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if method == "reduce" and ufunc in _REDUCTIONS:
+            return _REDUCTIONS[ufunc](args[0], **{"axis": 0} | options)
         function = ufunc if method == "__call__" else getattr(ufunc, method)
         if not isinstance(options.get("out", [None])[0], Symbol):
             return self.__array_function__(function, (), args, options)

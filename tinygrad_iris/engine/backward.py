@@ -43,10 +43,12 @@ def backpropagate(
         _, node = heappop(waiting)
         g = whole(gradients.pop(node))
         yield node, g
+        if not node.parents:
+            continue
 
         record = recall(node) if recall else node
-        for (position, parent), raw in zip(record.parents.items(), record.shares(g)):
-            share = record.fitted(raw, position)
+        for position, raw in record.shares(g):
+            parent, share = record.parents[position], record.fitted(raw, position)
             if parent in gradients:  # a second path to this parent: paths add up
                 gradients[parent] = gradients[parent] + share
             else:

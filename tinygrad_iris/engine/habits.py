@@ -1,12 +1,13 @@
 """All that makes a `Tensor` act like an array, in NumPy's hands and in Python's."""
 
 from collections.abc import Callable, Iterator
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from .arrays import Shape, as_array
+from .arrays import as_array
 from .dispatch import IMPLEMENTATIONS, dispatch, is_live, value_of
 from .methods import ArrayMethods, method
 from .op import Array, Recorder
@@ -41,18 +42,10 @@ class ArrayHabits(ArrayMethods, Recorder):
     exp, log, tanh, sqrt, abs = map(method, (np.exp, np.log, np.tanh, np.sqrt, np.abs))
     relu, sigmoid, softmax = map(_activation, ("relu", "sigmoid", "softmax"))
     log_softmax, logsumexp = map(_activation, ("log_softmax", "logsumexp"))
-    ndim = property(lambda self: self._value.ndim, doc="The number of axes.")
-    size = property(lambda self: self._value.size, doc="The number of elements.")
-
-    @property
-    def shape(self) -> Shape:
-        """The length of each axis."""
-        return self._value.shape
-
-    @property
-    def dtype(self) -> np.dtype[Any]:
-        """float32 or float64."""
-        return self._value.dtype
+    shape: Any = property(attrgetter("_value.shape"), doc="The length of each axis.")
+    dtype: Any = property(attrgetter("_value.dtype"), doc="float32 or float64.")
+    ndim: Any = property(attrgetter("_value.ndim"), doc="The number of axes.")
+    size: Any = property(attrgetter("_value.size"), doc="The number of elements.")
 
     def __eq__(self, other: object) -> Any:
         return value_of(self) == value_of(other)

@@ -7,10 +7,13 @@ nobody wants, such as a batch of data, is a *constant*. It has no node, and so i
 Nothing points forwards, so Python frees a graph as soon as its last result is dropped.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 from typing import Any
+
+import numpy as np
 
 from .op import Array, Op, Options
 
@@ -31,11 +34,10 @@ class Node:
     # If a tensor wants this node's gradient in its `.grad`, then `keeper()` returns that tensor.
     keeper: Callable[[], Any] | None = None
 
-    def shares(self, g: Array) -> list[Array]:
-        """Given the gradient of `out`, each parent's share of it, in the order of `parents`."""
-        if self.op is None:
-            return []
-        return self.op.shares(self.parents, g, self.out, self.args, self.options)
+    def shares(self, g: Array) -> Iterable[tuple[int, Array]]:
+        """Given the gradient of `out`, the position of each parent and its share of that."""
+        assert self.op is not None
+        return self.op.shares(self.parents, g, self.out, self.args, self.options).items()
 
     def fitted(self, share: Array, position: int) -> Array:
         """A share, brought to the shape and dtype of its input.
@@ -45,12 +47,11 @@ class Node:
         """
         arg = self.args[position]
         if share.shape != arg.shape:
-            share = share.sum(axis=broadcast_axes(arg.shape, share.shape))
-        if share.shape != arg.shape:  # summing also dropped the input's own axes of length 1
-            share = share.reshape(arg.shape)
+            share = np.add.reduce(share, broadcast_axes(arg.shape, share.shape)).reshape(arg.shape)
         return share if share.dtype == arg.dtype else share.astype(arg.dtype)
 
 
+@lru_cache
 def broadcast_axes(shape: tuple[int, ...], stretched: tuple[int, ...]) -> tuple[int, ...]:
     """The axes along which broadcasting repeated an array of `shape`, to make it `stretched`.
 

@@ -55,9 +55,9 @@ class Op:
 
     def shares(
         self, wanted: Iterable[int], g: Array, out: Array, args: Sequence[Array], options: Options
-    ) -> list[Array]:
+    ) -> dict[int, Array]:
         """Run the rules of the inputs at the `wanted` positions."""
-        return [self.rules[position](g, out, *args, **options) for position in wanted]
+        return {position: self.rules[position](g, out, *args, **options) for position in wanted}
 
     def __repr__(self) -> str:
         return f"Op({self.name!r})"

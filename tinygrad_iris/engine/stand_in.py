@@ -9,7 +9,6 @@ from functools import wraps
 from typing import Any
 
 from .op import Array, Options
-from .trees import flattened
 
 
 class StandIn:
@@ -45,7 +44,7 @@ def one_call(function: Callable[..., Array]) -> Callable[..., Array]:
 
     @wraps(function)
     def overridable(*args: Any, **options: Any) -> Array:
-        for arg in flattened((args, options)):
+        for arg in (*args, *options.values()):
             if isinstance(arg, StandIn):
                 return arg.record(function, args, options)
         return function(*args, **options)

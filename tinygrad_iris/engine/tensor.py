@@ -41,13 +41,14 @@ class Tensor(ArrayHabits):
     __slots__ = ("_value", "node", "name", "_grad", "_loan", "_origin", "_frozen", "__weakref__")
 
     def __init__(self, data: ArrayLike, requires_grad: bool = False, name: str | None = None):
-        self._start(as_floats(data), None, Origin.USER)
-        self.requires_grad, self.name = requires_grad, name
+        self._start(as_floats(data), None)
+        self.requires_grad, self.name, self._origin = requires_grad, name, Origin.USER
 
-    def _start(self, value: Array, node: Node | None, origin: Origin) -> None:
-        assign(self, value)
-        self.node, self.name, self._origin, self._frozen = node, None, origin, False
+    def _start(self, value: Array, node: Node | None) -> None:
+        value.setflags(False)  # read-only, so that a slip against the promise is an error
+        self._value, self.node, self.name = value, node, None
         self._grad: GradSum | None = None
+        self._loan, self._origin, self._frozen = None, Origin.OP, False
 
     # Forwards
 
@@ -157,13 +158,13 @@ class Tensor(ArrayHabits):
 def wrap(value: Array, node: Node | None = None, kind: type[Tensor] = Tensor) -> Tensor:
     """A tensor around an array that the library made. Nobody else holds it, so it needs no copy."""
     tensor = kind.__new__(kind)  # this skips `__init__`, which would copy
-    tensor._start(value, node, Origin.OP)
+    tensor._start(value, node)
     return tensor
 
 
 def assign(tensor: Tensor, value: Array) -> None:
     """Point a tensor to a new array, as an optimizer does. Its old one lives on in old nodes."""
-    value.setflags(write=False)
+    value.setflags(False)
     tensor._value, tensor._loan = value, None
 
 

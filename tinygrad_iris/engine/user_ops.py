@@ -60,7 +60,7 @@ class Op(op.Op):
 
     def shares(
         self, wanted: Iterable[int], g: Array, out: Array, args: Sequence[Array], options: Options
-    ) -> list[Array]:
+    ) -> dict[int, Array]:
         def run(rule: Rule | None) -> Any:
             try:
                 return rule and rule(*map(_copy, (g, out, *args)), **map_nested(_copy, options))
@@ -72,7 +72,7 @@ class Op(op.Op):
                 ) from error
 
         if len(self.rules) > 1 or not wanted:
-            return [self._checked(run(self.rules[i]), i, g, args[i]) for i in wanted]
+            return {i: self._checked(run(self.rules[i]), i, g, args[i]) for i in wanted}
         result = run(self.rules[0])
         shares = result if isinstance(result, list | tuple) else [result]
         if len(shares) != len(args):
@@ -80,7 +80,7 @@ class Op(op.Op):
                 f"{self.name} has one rule and {len(args)} input(s), so the rule must return a "
                 f"list of {len(args)} gradient(s), not {len(shares)}. Or give one rule per input."
             )
-        return [self._checked(shares[i], i, g, args[i]) for i in wanted]
+        return {i: self._checked(shares[i], i, g, args[i]) for i in wanted}
 
     def _checked(self, share: Any, position: int, g: Array, arg: Array) -> Array:
         if share is None:

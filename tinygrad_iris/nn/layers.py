@@ -90,10 +90,13 @@ class Linear(Module):
 
     def forward(self, x: ArrayLike) -> Tensor:
         x = as_input(x, self.weight)
-        check_features(self, x, self.in_features, self.weight.shape)
-        rows = x if x.ndim == 2 else reshape(x, shape=(-1, self.in_features))  # one tall product
-        out = rows @ self.weight if self.bias is None else linear(rows, self.weight, self.bias)
-        return out if x.ndim == 2 else reshape(out, shape=(*x.shape[:-1], out.shape[-1]))
+        check_features(self, x, self.in_features, self.weight)
+        if x.ndim == 2:
+            return x @ self.weight if self.bias is None else linear(x, self.weight, self.bias)
+        out = Linear.forward(
+            self, reshape(x, shape=(-1, self.in_features))
+        )  # as one tall matrix of rows
+        return reshape(out, shape=(*x.shape[:-1], out.shape[-1]))
 
     def _shape_after(self, shape: RowShape) -> RowShape:
         return with_features(shape, self.out_features)
@@ -146,7 +149,7 @@ class Standardize(_Scaling):
 
     def forward(self, x: ArrayLike) -> Tensor:
         x = as_tensor(x)
-        check_features(self, x, self.in_features, self.mean.shape)
+        check_features(self, x, self.in_features, self.mean)
         return in_dtype_of(x, (x - self.mean) / self.scale)
 
 
@@ -164,7 +167,7 @@ class Unstandardize(_Scaling):
     def forward(self, x: ArrayLike) -> Tensor:
         x = as_tensor(x)
         if x.ndim > 1 or self.in_features > 1:  # a vector may hold one value for each row
-            check_features(self, x, self.in_features, self.mean.shape)
+            check_features(self, x, self.in_features, self.mean)
         return in_dtype_of(x, x * self.scale + self.mean)
 
 

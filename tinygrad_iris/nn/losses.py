@@ -19,7 +19,7 @@ _SLACK = 0.02  # how far rounding, or typing 0.33, may take a probability or a r
 
 def _surprise(log_p: Array, targets: Array, axis: Axis, n: int) -> Array:
     # A class that is ruled out has log p = -inf. Unless it is the target, it costs nothing.
-    return (np.where(targets == 0, 0, log_p) * targets).sum(axis=axis) / -n
+    return np.add.reduce(np.where(targets, log_p, 0) * targets, axis) / -n
 
 
 def _surprise_by_log_p(g: Array, _: Array, log_p: Array, targets: Array, axis: Axis, n: int) -> Any:

@@ -51,7 +51,8 @@ class Module(Owner):
         raise NotImplementedError(f"{type(self).__name__} needs a forward() method")
 
     def __call__(self, *args: Any, **options: Any) -> Any:
-        vars(self)["_has_run"] = True
+        if not self._has_run:
+            self._has_run = True
         return self.forward(*args, **options)
 
     # What it holds

@@ -22,7 +22,7 @@ class _Normalization(Module):
 
     def _checked(self, x: ArrayLike) -> Tensor:
         x = as_input(x, self.weight)
-        check_features(self, x, self.n_features, self.weight.shape)
+        check_features(self, x, self.n_features, self.weight)
         return x
 
     def _shape_after(self, shape: RowShape) -> RowShape:

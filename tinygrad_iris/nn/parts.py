@@ -38,10 +38,10 @@ def as_input(x: Any, like: Tensor) -> Tensor:
     return x if isinstance(x, Tensor) else wrap(as_array(x).astype(like.dtype, copy=False))
 
 
-def check_features(layer: object, x: Tensor, n_features: int, weights: Shape) -> None:
+def check_features(layer: object, x: Tensor, n_features: int, weights: Tensor) -> None:
     if x.shape[-1:] != (n_features,):
         raise ValueError(
-            f"a {type(layer).__name__} layer of shape {weights} can't take an input of shape "
+            f"a {type(layer).__name__} layer of shape {weights.shape} can't take an input of shape "
             f"{x.shape}. The input's last axis must hold {n_features} features."
         )
 

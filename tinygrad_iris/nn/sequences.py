@@ -42,64 +42,65 @@ class Embedding(Module):
         return *(shape or [None]), self.n_features
 
 
-class _Recurrent(Module):
-    """Reads a sequence step by step, and keeps a state. A subclass says how a step changes it."""
+class RNN(Module):
+    """Reads a sequence step by step: `h = tanh(x @ W + h @ U + b)` (Elman, 1990).
 
-    n_gates = 1
-
-    def __init__(self, in_features: int, n_hidden: int, dtype: DTypeLike = np.float64) -> None:
-        self.in_features, self.n_hidden = sizes(in_features=in_features, n_hidden=n_hidden)
-        self.from_input = Linear(in_features, self.n_gates * n_hidden, dtype)
-        self.from_state = Linear(n_hidden, self.n_gates * n_hidden, dtype)
-
-    def forward(self, x: ArrayLike, state: ArrayLike | None = None) -> Any:
-        """Each step's state. To go on from there, pass the last one, `out[:, -1]`, as `state`."""
-        x = _sequences(self, x, self.from_input)
-        shape = len(x), self.n_hidden
-        h = as_input(np.zeros(shape) if state is None else state, self.from_state.weight)
-        if h.shape != shape:
-            raise ValueError(
-                f"the state must have the shape (batch, n_hidden), {shape}, not {h.shape}"
-            )
-        states = []
-        for step in self.from_input(x.swapaxes(0, 1)):  # the inputs need not wait for their turn
-            h = self._next(step, self.from_state(h), h)
-            states.append(h)
-        return np.stack(states, axis=1)
-
-    def _next(self, from_input: Any, from_state: Any, h: Any) -> Any:
-        raise NotImplementedError
-
-    def _shape_after(self, shape: RowShape) -> RowShape:
-        return None, self.n_hidden
-
-
-class RNN(_Recurrent):
-    """`h = tanh(x @ W + h @ U + b)` at each step (Elman, 1990).
+    It returns each step's state `h`. To go on from there, pass the last, `out[:, -1]`, as `state`.
 
     >>> tg.nn.RNN(4, 16)(np.ones((5, 10, 4))).shape
     (5, 10, 16)
     """
 
-    def _next(self, from_input: Any, from_state: Any, h: Any) -> Any:
-        return np.tanh(from_input + from_state)
+    def __init__(self, in_features: int, n_hidden: int, dtype: DTypeLike = np.float64) -> None:
+        self.in_features, self.n_hidden = sizes(in_features=in_features, n_hidden=n_hidden)
+        self.from_input = Linear(in_features, n_hidden, dtype)
+        self.from_state = Linear(n_hidden, n_hidden, dtype)
+
+    def forward(self, x: ArrayLike, state: ArrayLike | None = None) -> Any:
+        steps, h = self._start(x, state)
+        states = []
+        for from_input in self.from_input(steps):  # the inputs' part needn't wait for its turn
+            h = np.tanh(from_input + self.from_state(h))
+            states.append(h)
+        return np.stack(states, axis=1)
+
+    def _start(self, x: ArrayLike, state: ArrayLike | None) -> tuple[Any, Any]:
+        """The input with time as its first axis, and the first state: zeros, unless given."""
+        x = _sequences(self, x, self.from_input)
+        shape = len(x), self.n_hidden
+        h = as_input(np.zeros(shape) if state is None else state, self.from_state.weight)
+        if h.shape != shape:
+            raise ValueError(f"the state needs the shape (batch, n_hidden), {shape}, not {h.shape}")
+        return x.swapaxes(0, 1), h
+
+    def _shape_after(self, shape: RowShape) -> RowShape:
+        return None, self.n_hidden
 
 
-class GRU(_Recurrent):
-    """An RNN whose gates let it keep its state for long (Cho and others, 2014), as in PyTorch.
+class GRU(RNN):
+    """An RNN with two gates, which let it keep its state for long (Cho and others, 2014).
+
+    One resets the state before it is read, and the other keeps it in the new one's place.
 
     >>> tg.nn.GRU(4, 16)(np.ones((5, 10, 4))).shape
     (5, 10, 16)
     """
 
-    n_gates = 3
+    def __init__(self, in_features: int, n_hidden: int, dtype: DTypeLike = np.float64) -> None:
+        super().__init__(in_features, n_hidden, dtype)
+        self.gates_from_input = Linear(in_features, 2 * n_hidden, dtype)
+        self.gates_from_state = Linear(n_hidden, 2 * n_hidden, dtype)
 
-    def _next(self, from_input: Any, from_state: Any, h: Any) -> Any:
-        n = self.n_hidden  # the columns come in three sets: for reset, for keep, and for new
-        gates = sigmoid_op(from_input[:, : 2 * n] + from_state[:, : 2 * n])
-        reset, keep = gates[:, :n], gates[:, n:]
-        new = np.tanh(from_input[:, 2 * n :] + reset * from_state[:, 2 * n :])
-        return new + keep * (h - new)
+    def forward(self, x: ArrayLike, state: ArrayLike | None = None) -> Any:
+        steps, h = self._start(x, state)
+        states = []
+        for from_input, to_gates in zip(self.from_input(steps), self.gates_from_input(steps)):
+            gates = sigmoid_op(to_gates + self.gates_from_state(h))
+            reset, keep = gates[:, : self.n_hidden], gates[:, self.n_hidden :]
+            new = np.tanh(from_input + reset * self.from_state(h))
+            h = new + keep * (h - new)
+            states.append(h)
+        return np.stack(states, axis=1)
 
 
 class SelfAttention(Module):

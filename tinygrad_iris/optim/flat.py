@@ -70,13 +70,11 @@ class Group(FlatParameters):
         self.t, self.dtype = t, params[0].dtype
         self.moments = np.concatenate(moments, axis=1, dtype=self.dtype)
         self._rows = tuple(self.moments)
+        # The parts of the vector, for a rule that treats each element on its own.
+        self.blocks = [slice(start, start + _BLOCK) for start in range(0, self.size, _BLOCK)]
 
-    def blocks(self) -> list[slice]:
-        """Parts of the vector for a rule that treats each element on its own."""
-        return [slice(start, start + _BLOCK) for start in range(0, self.size, _BLOCK)]
-
-    def step(self, update: Callable[..., Array], parts: Iterable[slice]) -> None:
-        w, g = self.read(), np.concatenate([p.grad for p in self.params], axis=None)
+    def step(self, g: Array, update: Callable[..., Array], parts: Iterable[slice]) -> None:
+        w = self.read()
         for part in parts:  # each part of g is free for the new weights once it has been used
             g[part] = update(w[part], g[part], self.t + 1, *[row[part] for row in self._rows])
         self.write(g)

@@ -48,11 +48,13 @@ class Optimizer:
     def step(self) -> None:
         """Update each parameter that has a gradient and isn't frozen. The others stay put."""
         is_ours = self.update.__module__ == "tinygrad_iris.optim.descent"
-        for group in groups_of(self, [p.requires_grad and p.grad is not None for p in self.params]):
+        gradients: dict[Tensor, Array] = {p: p.grad if p.node else None for p in self.params}
+        for group in groups_of(self, [g is not None for g in gradients.values()]):
+            g = np.concatenate([gradients[p].ravel() for p in group.params])
             if is_ours:
-                group.step(self.update, group.blocks())
+                group.step(g, self.update, group.blocks)
             else:
-                group.step(self._guarded_update, group.slices)
+                group.step(g, self._guarded_update, group.slices)
 
     def _guarded_update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
         """A user's rule works on a copy, since a recorded graph may still hold the weights."""

@@ -5,7 +5,7 @@ traced again if anything but a value has changed. It works on copies of the weig
 which `load` takes from the model and the optimizer and `store` gives back.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -13,9 +13,9 @@ from typing import Any
 import numpy as np
 
 from .. import nn
-from ..compiler.replay import Buffers, Program, program_for, run
+from ..compiler.replay import Buffers, Program, program_for, run, zeros
 from ..compiler.rewrites import EXACT, QUICKEST
-from ..compiler.tracer import Symbol, Tape
+from ..compiler.tracer import Symbol, Tape, Untraceable
 from ..engine.dispatch import IMPLEMENTATIONS
 from ..engine.mode import using
 from ..engine.op import Array
@@ -37,7 +37,8 @@ _LAYERS: dict[type, Sequence[str]] = {
     **dict.fromkeys([nn.Sequential, nn.ReLU, nn.Tanh, nn.Sigmoid, nn.Softmax, nn.Dropout], ()),
     **dict.fromkeys([nn.Linear, nn.LayerNorm, nn.Conv2d], ("weight", "bias")),
     **dict.fromkeys([nn.Standardize, nn.Unstandardize], ("mean", "scale")),
-    **dict.fromkeys([nn.RNN, nn.GRU], ("from_input", "from_state")),
+    nn.RNN: ("from_input", "from_state"),
+    nn.GRU: ("from_input", "from_state", "gates_from_input", "gates_from_state"),
     **{nn.Flatten: (), nn.MaxPool2d: (), nn.Embedding: ("weight",)},
     nn.SelfAttention: ("query", "key", "value", "output"),
 }
@@ -101,8 +102,9 @@ class _Vectors:
 
     def __init__(self, group: Group) -> None:
         self.group, self.t = group, group.t
-        self.state = np.zeros((1 + len(group.moments), group.size), group.dtype)
-        self.moments, self.gradient = self.state[1:], np.zeros(group.size, group.dtype)
+        length = -(-group.size // 16) * 16  # so that each row starts on a cache line too
+        self.state = zeros((1 + len(group.moments), length), group.dtype)[:, : group.size]
+        self.moments, self.gradient = self.state[1:], zeros((group.size,), group.dtype)
 
     def by_weight(self, vector: Array) -> dict[Tensor, Array]:
         return {
@@ -124,6 +126,7 @@ class Compiled:
             self.gradients |= vectors.by_weight(vectors.gradient)
         self.fixed = {t: t.numpy() for t in held if isinstance(t, Tensor) and t not in self.values}
         self.values |= self.fixed
+        self.settings: dict[str, list[float]] = {k: [] for k in _SETTINGS if hasattr(optimizer, k)}
         self.draws = any(isinstance(layer, nn.Dropout) for layer in held)
         self.buffers = Buffers()
         self.programs: dict[Any, Any] = {}
@@ -133,6 +136,8 @@ class Compiled:
         self.is_ahead = False  # of the model and the optimizer
 
     def load(self) -> None:
+        for name, numbers in self.settings.items():
+            numbers[:] = map(float, np.ravel(getattr(self.optimizer, name)))
         for tensor, buffer in self.fixed.items():
             buffer[...] = tensor.value
         for vectors in self.vectors:
@@ -150,7 +155,7 @@ class Compiled:
     def train(self, batches: Sequence[Array]) -> bool:
         """Take a step for each batch. If one goes wrong, take none and return False."""
         random_state = generator().bit_generator.state if self.draws else None
-        with suppress(ValueError):  # a check failed, which the engine will explain
+        with suppress(ValueError, Untraceable):  # the engine will answer, or explain
             for rows in batches:
                 for vectors in self.vectors:
                     vectors.t += 1
@@ -172,7 +177,7 @@ class Compiled:
     def measure(self, measure: Measure) -> dict[str, float] | None:
         """The metrics; or None if something is wrong, which the engine will explain."""
         parts = []
-        with suppress(ValueError):
+        with suppress(ValueError, Untraceable):
             for block in measure.blocks:
                 rows, targets = measure.x[block], measure.y[block]
                 key = rows.shape, rows.dtype, targets.shape, targets.dtype
@@ -206,11 +211,12 @@ class Compiled:
         with Tape(QUICKEST) as tape:
             twin = object.__new__(type(self.optimizer))
             vars(twin).update(vars(self.optimizer))
-            for name in vars(twin).keys() & _SETTINGS:
-                setattr(twin, name, _as_inputs(tape, partial(getattr, self.optimizer, name)))
+            for name, numbers in self.settings.items():
+                inputs = [tape.number(partial(numbers.__getitem__, i)) for i in range(len(numbers))]
+                setattr(twin, name, inputs if name == "betas" else inputs[0])
             t = tape.number(partial(getattr, vectors, "t"))
             results: list[tuple[Symbol, Array]] = []
-            for block in vectors.group.blocks():
+            for block in vectors.group.blocks:
                 buffers = list(vectors.state[:, block])
                 w, *moments = map(tape.input, buffers)
                 w = twin.update(w, tape.input(vectors.gradient[block]), t, *moments)
@@ -242,13 +248,6 @@ def _twin(part: Any, twins: dict[Tensor, Tensor]) -> Any:
     if type(part) is list:
         return [_twin(item, twins) for item in part]
     return twins[part] if isinstance(part, Tensor) else part
-
-
-def _as_inputs(tape: Tape, read: Callable[[], Any]) -> Any:
-    """A symbol for a setting, or one for each number of a pair such as `betas`."""
-    if np.ndim(read()):
-        return [_as_inputs(tape, lambda i=i: read()[i]) for i in range(len(read()))]  # type: ignore[misc]
-    return tape.number(lambda: float(read()))
 
 
 @contextmanager

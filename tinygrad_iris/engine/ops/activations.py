@@ -23,12 +23,12 @@ sigmoid_op = Op("sigmoid", _sigmoid, lambda g, out, x: g * out * (1 - out))
 
 
 def _sum(x: Array, axis: Axis) -> Array:
-    return x.sum(axis=axis, keepdims=True)
+    return np.add.reduce(x, axis, keepdims=True)
 
 
 def _shifted(x: Array, axis: Axis) -> Array:
     """Softmax ignores a shift, and with the largest logit at 0, exp can't overflow."""
-    return x - x.max(axis=axis, keepdims=True)
+    return x - np.maximum.reduce(x, axis, keepdims=True)
 
 
 def _softmax(x: Array, axis: Axis) -> Array:

@@ -5,7 +5,7 @@ rule returns only the patch. Patches add up, and are laid on one array when `x` 
 """
 
 import operator
-from copy import copy
+from dataclasses import dataclass
 from functools import partial
 from types import EllipsisType, NoneType
 from typing import Any
@@ -15,7 +15,7 @@ import numpy as np
 from ..arrays import Shape, refuse_lookalikes
 from ..dispatch import implements
 from ..op import Array, Op
-from ..stand_in import is_stand_in, one_call
+from ..stand_in import StandIn, is_stand_in, one_call
 from ..tensor import Tensor
 from .elementwise import constant
 from .shapes import Variadic, along, as_part
@@ -23,27 +23,31 @@ from .shapes import Variadic, along, as_part
 Index = tuple[Any, ...]
 
 
+@dataclass(slots=True)
 class Patches:
     """A gradient shaped like `whole`, held as pieces and the places where they go."""
 
+    whole: Array
+    indices: list[Index]
+    pieces: list[Array]
+    held: int  # the number of elements in the pieces
+    dense: Array = None  # the sum of the shares that came as whole arrays
+
+    shape = property(lambda self: self.whole.shape)
+    dtype = property(lambda self: self.whole.dtype)
     __array_ufunc__ = None  # so that `array + patches` comes to `__radd__`
 
-    def __init__(self, whole: Array, index: Index, piece: Array) -> None:
-        self.shape, self.dtype, self.size = whole.shape, whole.dtype, whole.size
-        self.indices, self.pieces, self.held = [index], [piece], piece.size
-        self.dense: Array = None  # the shares that came as whole arrays
-
     def __add__(self, other: Array) -> "Patches":
-        total = copy(self)  # the backward pass keeps only the sum, so it may take over the lists
         if not isinstance(other, Patches):
-            total.dense = other if self.dense is None else self.dense + other
-            return total
-        if self.held > self.size:  # the pieces take more room than the array that they stand for
-            total.dense, total.indices, total.pieces, total.held = self.assemble(), [], [], 0
-        total.indices += other.indices
-        total.pieces += other.pieces
-        total.held += other.held
-        return total
+            dense = other if self.dense is None else self.dense + other
+            return Patches(self.whole, self.indices, self.pieces, self.held, dense)
+        if self.held > self.whole.size:  # the pieces take more room than what they stand for
+            return other + self.assemble()
+        # The backward pass keeps only the sum, so the lists can be extended in place.
+        self.indices += other.indices
+        self.pieces += other.pieces
+        self.held += other.held
+        return self
 
     __radd__ = __add__
 
@@ -64,19 +68,25 @@ def scatter(*pieces: Array, indices: tuple[Index, ...], shape: Shape) -> Array:
     return total
 
 
+def _pick(x: Array, index: Index) -> Array:
+    for part in index:
+        if isinstance(part, StandIn):  # NumPy wouldn't hand it this call
+            return part.record(operator.getitem, (x, index), {})
+    return x[index]
+
+
 def _index_rule(g: Array, out: Array, x: Array, index: Index) -> Patches:
     """g at the index, 0 elsewhere"""
-    return Patches(x, index, g)
+    return Patches(x, [index], [g], g.size)
 
 
 def _take_rule(g: Array, out: Array, x: Array, indices: Array, axis: int) -> Patches:
     """g at the indices, 0 elsewhere"""
-    return Patches(x, along(axis, x.ndim, indices), g)
+    return _index_rule(g, out, x, along(axis, x.ndim, indices))
 
 
 # Indexing and scattering are each other's derivative.
-_getitem = one_call(operator.getitem)
-index = Op("index", lambda x, index: _getitem(x, index), _index_rule)
+index = Op("index", _pick, _index_rule)
 take = Op("take", one_call(np.take), _take_rule)
 scattered = Variadic(
     "scatter", scatter, lambda g, _, *pieces, indices, shape: [g[i] for i in indices]

@@ -45,12 +45,12 @@ def _matmul_by_right(g: Array, out: Array, a: Array, b: Array) -> Array:
 
 matmul = implements(np.matmul)(Op("matmul", _matmul, _matmul_by_left, _matmul_by_right))
 
-# A whole layer as one node, for rows `x`.
+# A whole layer as one node, for rows `x`. On two matrices, `dot` is `@`.
 linear = Op(
     "linear",
-    lambda x, weight, bias: x @ weight + bias,
-    lambda g, out, x, weight, bias: g @ weight.T,
-    lambda g, out, x, weight, bias: x.T @ g,
+    lambda x, weight, bias: np.dot(x, weight) + bias,
+    lambda g, out, x, weight, bias: np.dot(g, weight.T),
+    lambda g, out, x, weight, bias: np.dot(x.T, g),
     lambda g, out, x, weight, bias: g,
 )
 cross = Op(

@@ -71,10 +71,10 @@ def _others(x: Array) -> Array:
     return np.concatenate([rest * b, rest * a])[:n]
 
 
-total = Op("sum", np.sum, _sum_rule)
+total = Op("sum", np.add.reduce, _sum_rule)
 mean = Op("mean", np.mean, _mean_rule)
-largest = Op("max", np.max, _extreme_rule)
-smallest = Op("min", np.min, _extreme_rule)
+largest = Op("max", np.maximum.reduce, _extreme_rule)
+smallest = Op("min", np.minimum.reduce, _extreme_rule)
 product = Op("prod", np.prod, _prod_rule)
 
 

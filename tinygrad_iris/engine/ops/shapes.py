@@ -18,9 +18,9 @@ class Variadic(Op):
 
     def shares(
         self, wanted: Iterable[int], g: Array, out: Array, args: Sequence[Array], options: Options
-    ) -> list[Array]:
+    ) -> dict[int, Array]:
         shares = self.rules[0](g, out, *args, **options)
-        return [shares[position] for position in wanted]
+        return {position: shares[position] for position in wanted}
 
 
 def _transpose_rule(g: Array, out: Array, x: Array, axes: tuple[int, ...]) -> Array:

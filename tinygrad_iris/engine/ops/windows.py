@@ -5,32 +5,36 @@ Images of shape (channels, height, width, batch) give windows of shape
 row i and column j of every window, and that is just a slice of the images.
 """
 
+from itertools import product
+from typing import Any
+
 import numpy as np
 
 from ..op import Array, Op
-from ..stand_in import one_call
-from .indexing import scattered
+from .indexing import scatter, scattered
 
 
-@one_call
-def cut_windows(x: Array, size: int, stride: int, padding: int) -> Array:
-    if padding:
-        x = np.pad(x, [(0, 0), (padding, padding), (padding, padding), (0, 0)])
-    every = np.lib.stride_tricks.sliding_window_view(x, (size, size), axis=(1, 2))
-    return every[:, ::stride, ::stride].transpose(4, 5, 0, 1, 2, 3).copy()
+def _plan(x: Array, size: int, stride: int, padding: int) -> tuple[Any, Any, Any]:
+    """The padded images' shape, where the images lie in that, and the slice for each `i, j`."""
+    channels, height, width, batch = x.shape
+    shape = channels, height + 2 * padding, width + 2 * padding, batch
+    inside = np.s_[:, padding : padding + height, padding : padding + width]
+    rows, columns = ([slice(i, n - size + i + 1, stride) for i in range(size)] for n in shape[1:3])
+    return shape, inside, tuple(product([slice(None)], rows, columns))
+
+
+def _windows(x: Array, size: int, stride: int, padding: int) -> Array:
+    shape, inside, slices = _plan(x, size, stride, padding)
+    padded = scatter(x, indices=(inside,), shape=shape) if padding else x
+    cut = np.concatenate([padded[each] for each in slices])
+    return cut.reshape((size, size, len(x), *cut.shape[1:]))
 
 
 def _windows_rule(g: Array, out: Array, x: Array, size: int, stride: int, padding: int) -> Array:
     """for each pixel, the sum of g over the windows that hold it"""
-    (channels, height, width, batch), (down, across) = x.shape, g.shape[3:5]
-    corners = list(np.ndindex(size, size))
-    slices = [
-        np.s_[:, i : i + down * stride : stride, j : j + across * stride : stride]
-        for i, j in corners
-    ]
-    shape = channels, height + 2 * padding, width + 2 * padding, batch
-    padded = scattered(*(g[i, j] for i, j in corners), indices=tuple(slices), shape=shape)
-    return padded[:, padding : padding + height, padding : padding + width]
+    shape, inside, slices = _plan(x, size, stride, padding)
+    pieces = (g[i, j] for i in range(size) for j in range(size))
+    return scattered(*pieces, indices=slices, shape=shape)[inside]
 
 
-windows = Op("windows", cut_windows, _windows_rule)
+windows = Op("windows", _windows, _windows_rule)
