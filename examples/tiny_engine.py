@@ -23,7 +23,7 @@ def multiply(a, b):
 
 
 def in_order(value, done):
-    """Add to the dict `done` all that `value` depends on, each after its own parents."""
+    """List all that this value depends on, each after its own parents."""
     if value not in done:
         for parent, _ in value.parents:
             in_order(parent, done)
@@ -40,7 +40,7 @@ def unbroadcast(share, shape):
 
 
 def backward(loss):
-    """Set the `.grad` of each value that `loss` depends on."""
+    """Set the .grad of each value that the loss depends on."""
     order = in_order(loss, {})
     for value in order:
         value.grad = np.zeros_like(value.data)

@@ -81,5 +81,5 @@ def test_the_reference_gives_the_real_arguments():
         if name in PUBLIC:
             written = inspect.signature(eval(f"lambda {arguments}: 0", {"np": np, **PUBLIC}))
             real = inspect.signature(PUBLIC[name]).parameters.values()
-            plain = [p.replace(annotation=p.empty) for p in real if p.name != "trusted"]
+            plain = [p.replace(annotation=p.empty) for p in real]
             assert list(written.parameters.values()) == plain, name

@@ -103,10 +103,12 @@ class Printer:
             options = {k: v for k, v in options.items() if v is not None and v is not False}
         if function in _METHODS:
             name, args = f"{self.write(args[0])}.{function.__name__}", args[1:]
-        elif not ((name := full_name(function)).startswith("np.") or is_helper(function)):
+        elif is_helper(function):
+            name = function.__name__
+        elif not (name := full_name(function)).startswith("np."):
             refuse(f"{name}, which is not NumPy's")
         written = [*map(self.write, args), *(f"{k}={self.write(v)}" for k, v in options.items())]
-        return f"{name.removeprefix(f'{function.__module__}.')}({', '.join(written)})"
+        return f"{name}({', '.join(written)})"
 
     def write(self, value: Any) -> str:
         """An argument as Python source, in parentheses wherever they could matter."""

@@ -29,15 +29,16 @@ class Node:
     options: Options = field(default_factory=dict)
     out: Array = None
     parents: Mapping[int, "Node"] = field(default_factory=dict)  # by the input's position
-    inputs: Sequence[Any] = ()  # the inputs as they were passed, for people who look at the graph
+    inputs: Sequence[Any] = ()  # the Tensors or numbers that `args` came from; only to look at
     born: int = field(default_factory=clock.__next__)
-    # If a tensor wants this node's gradient in its `.grad`, then `keeper()` returns that tensor.
+    # Most gradients are dropped after use. If a tensor wants to keep this node's, as a weight does,
+    # this is a weak reference to it: calling it gives the tensor, or None if that has been freed.
     keeper: Callable[[], Any] | None = None
 
     def shares(self, g: Array) -> Iterable[tuple[int, Array]]:
         """Given the gradient of `out`, the position of each parent and its share of that."""
         assert self.op is not None
-        return self.op.shares(self.parents, g, self.out, self.args, self.options).items()
+        return self.op.shares(self.parents.keys(), g, self.out, self.args, self.options).items()
 
     def fitted(self, share: Array, position: int) -> Array:
         """A share, brought to the shape and dtype of its input.
@@ -47,11 +48,13 @@ class Node:
         """
         arg = self.args[position]
         if share.shape != arg.shape:
-            share = np.add.reduce(share, broadcast_axes(arg.shape, share.shape)).reshape(arg.shape)
+            share = np.add.reduce(share, broadcast_axes(arg.shape, share.shape))
+        if share.shape != arg.shape:  # the sum also dropped the input's own axes of length 1
+            share = share.reshape(arg.shape)
         return share if share.dtype == arg.dtype else share.astype(arg.dtype)
 
 
-@lru_cache
+@lru_cache  # a network asks the same few questions at every step
 def broadcast_axes(shape: tuple[int, ...], stretched: tuple[int, ...]) -> tuple[int, ...]:
     """The axes along which broadcasting repeated an array of `shape`, to make it `stretched`.
 
@@ -63,7 +66,10 @@ def broadcast_axes(shape: tuple[int, ...], stretched: tuple[int, ...]) -> tuple[
 
 
 def ancestry(root: Node, since: int = 0) -> list[Node]:
-    """`root` and all that it depends on, oldest first. No node born before `since` is entered."""
+    """`root` and all that it depends on, oldest first. The backward pass has no need of this.
+
+    It is for tools that list a graph. They may stop at the nodes that were born before `since`.
+    """
     found, unvisited = {root}, [root]
     while unvisited:
         node = unvisited.pop()

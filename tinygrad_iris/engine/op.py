@@ -39,7 +39,7 @@ class Op:
     def __call__(self, *inputs: Any, **options: Any) -> Any:
         """On plain arrays, just compute. A Tensor among the inputs takes over, to keep a record."""
         for given in inputs:
-            if isinstance(given, Recorder):
+            if isinstance(given, Recorder):  # that is, a Tensor
                 return given._apply(self, inputs, options)
         return self.compute(inputs, options)
 
@@ -64,7 +64,7 @@ class Op:
 
 
 class Recorder:
-    """The base class of `Tensor`. It lets an op know one, three files before we get there."""
+    """A base class of `Tensor`, so that an op can recognise one without importing tensor.py."""
 
     __slots__ = ()
 

@@ -1,6 +1,7 @@
 """A tensor: a value, and the node that it came from. It is micrograd's `Value`, for whole arrays.
 
-A tensor with a node is *tracked*, and one without is a constant.
+A tensor with a node is *tracked*. One without is what node.py calls a constant. Users write
+`import tinygrad_iris as tg`, so examples call the class `tg.Tensor`.
 
 Rules run long after their op, on the arrays in its node. So one promise keeps every gradient right:
 an array that a tensor has held never changes. What comes from outside is copied, and a tensor gets
@@ -17,13 +18,13 @@ from numpy.typing import ArrayLike
 
 from .arrays import as_array, as_floats  # each returns a checked, private copy of what it is given
 from .backward import backpropagate
-from .grad_sum import GradSum  # the running sum behind `.grad`
-from .habits import ArrayHabits  # turns `a * b`, `a[0]` and `np.exp(a)` into calls of ops
+from .grad_sum import GradSum  # adds up `.grad`, and notices if you forget to reset it
+from .habits import ArrayHabits  # a Recorder that turns `a * b` or `np.exp(a)` into an op's call
 from .loans import Loan  # the writable copy behind `.data`
 from .mode import current_mode  # this thread's settings, such as whether it is in `no_grad()`
 from .node import Node
 from .op import Array, Op, Options
-from .writes import Origin  # who made a tensor, which decides what `+=` does to it
+from .writes import Origin  # whether the user made a tensor, or an op did
 
 _adding_gradients = Lock()  # or two threads that add to one `.grad` would lose one of their sums
 
@@ -45,10 +46,12 @@ class Tensor(ArrayHabits):
         self.requires_grad, self.name, self._origin = requires_grad, name, Origin.USER
 
     def _start(self, value: Array, node: Node | None) -> None:
-        value.setflags(False)  # read-only, so that a slip against the promise is an error
+        value.setflags(write=False)  # so that a slip against the promise is an error
         self._value, self.node, self.name = value, node, None
         self._grad: GradSum | None = None
-        self._loan, self._origin, self._frozen = None, Origin.OP, False
+        self._loan: Loan | None = None
+        self._origin = Origin.OP  # `t += 1` changes a USER's tensor in place, and rebinds any other
+        self._frozen = False  # whether this is a weight whose training is paused
 
     # Forwards
 
@@ -71,9 +74,9 @@ class Tensor(ArrayHabits):
     # Backwards
 
     def backward(self, seed: ArrayLike | None = None) -> None:
-        """Add this tensor's gradient to the `.grad` of each leaf that it was computed from.
+        """Take this tensor for the loss, and add each leaf's gradient to that leaf's `.grad`.
 
-        A tensor of several elements needs a `seed`: how much each element counts.
+        A loss of several elements needs a `seed`: how much each element counts.
         """
         root, g = start_of_pass(self, seed)
         steps = backpropagate(root, g, watch=current_mode().after_rule)
@@ -81,8 +84,8 @@ class Tensor(ArrayHabits):
         kept = [(node.keeper(), gradient) for node, gradient in steps if node.keeper]
         with _adding_gradients:
             for tensor, gradient in kept:
-                if tensor is not None and tensor.requires_grad:
-                    tensor._grad = GradSum(tensor._grad, gradient, tensor.value)
+                if tensor is not None and tensor.requires_grad:  # not freed or frozen since
+                    tensor._grad = GradSum(tensor._grad, gradient, at=tensor.value)  # old + new
 
     @property
     def grad(self) -> Array:
@@ -94,8 +97,8 @@ class Tensor(ArrayHabits):
         self._grad = None if new is None else GradSum(None, _like(self, new, ".grad"), self.value)
 
     def retain_grad(self) -> None:
-        """Have `backward()` fill in this tensor's `.grad`, as it does by itself for a leaf."""
-        if self.node:  # a weak reference, since a node must not keep its own result alive
+        """Have `backward()` fill in this tensor's `.grad`. Leaves ask for that by themselves."""
+        if self.node:  # weakly, since the tensor points to the node, and a cycle would linger
             self.node.keeper = weakref.ref(self)
 
     @property
@@ -128,12 +131,13 @@ class Tensor(ArrayHabits):
         return tuple(given if isinstance(given, Tensor) else Tensor(arg) for given, arg in pairs)
 
     # The value. Users write `w.data -= 0.1 * w.grad`, and that must not break the promise. So
-    # `.data` lends them a copy, and `.value` picks up whatever they have written into it.
+    # `.data` lends them a copy, and `.value` picks up whatever they have written into it. One such
+    # write is refused, by `_origin`: `w[0].data[:] = 0` is meant for `w`, which it would not reach.
 
     @property
     def value(self) -> Array:
-        """The value as a read-only array, which will never change."""
-        if loan := self._loan:
+        """The present value, as a read-only array that will never change."""
+        if loan := self._loan:  # it lasts for as long as the user holds the copy, and may write
             self._value, self._loan = loan.settle(self._value)
         return self._value
 
@@ -155,27 +159,17 @@ class Tensor(ArrayHabits):
         return detached
 
 
-def wrap(value: Array, node: Node | None = None, kind: type[Tensor] = Tensor) -> Tensor:
+def wrap(value: Array, node: Node | None = None) -> Tensor:
     """A tensor around an array that the library made. Nobody else holds it, so it needs no copy."""
-    tensor = kind.__new__(kind)  # this skips `__init__`, which would copy
+    tensor = Tensor.__new__(Tensor)  # this skips `__init__`, which would copy
     tensor._start(value, node)
     return tensor
 
 
 def assign(tensor: Tensor, value: Array) -> None:
     """Point a tensor to a new array, as an optimizer does. Its old one lives on in old nodes."""
-    value.setflags(False)
+    value.setflags(write=False)
     tensor._value, tensor._loan = value, None
-
-
-def as_tensor(value: object) -> Tensor:
-    """`value` itself if it is a Tensor, or else a constant."""
-    return value if isinstance(value, Tensor) else wrap(as_floats(value))
-
-
-def is_weight(value: object) -> bool:
-    """Whether `value` is a tensor to be trained: a leaf, or one that has been frozen."""
-    return isinstance(value, Tensor) and (value.op is None if value.node else value._frozen)
 
 
 def start_of_pass(loss: Tensor, seed: ArrayLike | None) -> tuple[Node, Array]:
@@ -201,3 +195,16 @@ def _like(tensor: Tensor, given: object, role: str) -> Array:
     if array.shape != tensor.shape:
         raise ValueError(f"{role} must have the tensor's shape {tensor.shape}, not {array.shape}")
     return array.astype(tensor.dtype, copy=False)
+
+
+# Two questions that layers, losses and optimizers ask of their arguments.
+
+
+def as_tensor(value: object) -> Tensor:
+    """`value` itself if it is a Tensor, or else a constant."""
+    return value if isinstance(value, Tensor) else wrap(as_floats(value))
+
+
+def is_weight(value: object) -> bool:
+    """Whether `value` is a tensor to be trained: a leaf, or one that has been frozen."""
+    return isinstance(value, Tensor) and (value.op is None if value.node else value._frozen)

@@ -6,7 +6,7 @@ And a loss that takes a softmax itself must know when it is handed one. It asks 
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple, cast
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -112,7 +112,8 @@ def _is_unchanged(result: Array, made: Array) -> bool:
 
 
 def _noted(tensor: Tensor, source: Source) -> Tensor:
-    noted = cast(Probabilities, wrap(tensor.value, tensor.node, Probabilities))
+    noted = Probabilities.__new__(Probabilities)
+    noted._start(tensor.value, tensor.node)
     noted._source, noted._made = source, tensor.value
     noted.name, noted._origin = tensor.name, tensor._origin
     return noted
