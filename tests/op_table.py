@@ -380,7 +380,7 @@ TABLE = {
         partial(np.take, mode="wrap"), along_an_axis(lambda n: positions(n + 3)), 1
     ),
     "take_along_axis": taking_along(),
-    "delete": with_options(np.delete, along_an_axis(positions), 1),
+    "delete": with_options(np.delete, along_an_axis(lambda n: positions(n) | st.slices(n)), 1),
     "sort": with_options(np.sort, lambda s: st.tuples(st.none() | one_axis(len(s))), 1),
     "split": with_options(splitting(np.split), along_an_axis(cuts, none=False), 1),
     "array_split": with_options(

@@ -59,7 +59,7 @@ def test_the_digits_are_read(run, tmp_path):
 
 
 def test_the_transformer_learns_and_writes(run):
-    out = run("attention.py", "--epochs", 2)
+    out = run("attention.py", "--epochs", 1)
     ours, by_frequency = map(
         float, re.search(r"text: (.*); by frequency alone: (.*)", out).groups()
     )

@@ -66,12 +66,47 @@ OURS_AND_PLAIN = {
 }
 
 
+OTHERS = {"solve": lambda x: np.linalg.solve(x, x[0])}
+OTHERS |= {f.__name__: f for f in (np.linalg.inv, np.linalg.det, np.linalg.cholesky)}
+OTHERS |= {f.__name__: lambda x, f=f: f(x)[1] for f in (np.linalg.slogdet, np.linalg.eigh)}
+MORE = [np.sinh, np.cosh, np.arcsin, np.arccos, np.arcsinh, np.arctanh, np.log2, np.log10, np.exp2]
+MORE += [np.fabs, np.deg2rad, np.rad2deg, np.nan_to_num, np.prod, np.cumsum, np.diff, np.sort]
+MORE += [np.flip, np.flipud, np.fliplr, np.rot90, np.diag, np.diagonal, np.tril, np.triu, np.trace]
+MORE += [np.atleast_3d]
+OTHERS |= {f.__name__: f for f in MORE}
+OTHERS |= {f.__name__: lambda x, f=f: f(x, x) for f in (np.hypot, np.arctan2, np.append, np.inner)}
+OTHERS |= {f.__name__: lambda x, f=f: f([x, x]) for f in (np.hstack, np.vstack, np.column_stack)}
+OTHERS |= {
+    f.__name__: lambda x, f=f: f(x, 2) for f in (np.roll, np.repeat, np.tile, np.pad, np.delete)
+}
+OTHERS |= {f.__name__: lambda x, f=f: f(x, 4)[0] for f in (np.split, np.array_split, np.hsplit)}
+OTHERS |= {
+    "arccosh": lambda x: np.arccosh(x + 1),
+    "moveaxis": lambda x: np.moveaxis(x, 0, 1),
+    "take": lambda x: np.take(x, np.arange(len(x)) // 2, axis=1),
+    "take_along_axis": lambda x: np.take_along_axis(x, np.zeros(x.shape, int), 1),
+    "einsum": lambda x: np.einsum("ij,ij->i", x, x),
+    "tensordot": lambda x: np.tensordot(x, x),
+    "kron": lambda x: np.kron(x, np.eye(2)),
+    "cross": lambda x: np.cross(x.ravel()[: x.size // 3 * 3].reshape(-1, 3), [1.0, 2, 3]),
+    "linspace": lambda x: np.linspace(x[0], x[1], len(x)),
+    "full_like": lambda x: np.full_like(x, x[0, 0]),
+    "norm, ord=3": lambda x: np.linalg.norm(x, 3, axis=1),
+    "norm, ord=inf": lambda x: np.linalg.norm(x, np.inf, axis=1),
+}
+OURS_AND_PLAIN |= {name: (f, f) for name, f in OTHERS.items()}
+OURS_AND_PLAIN["logsumexp"] = tg.logsumexp, lambda x: np.log(np.exp(x - x.max()).sum()) + x.max()
+
+
 def ops():
+    ratios = {}
     print(f"\n{'µs':16}" + "     NumPy   forward  backward" * 2 + "   (8 × 8, then 700 × 700)")
     for name, (ours, plain) in OURS_AND_PLAIN.items():
         times = []
         for side in 8, 700:
             array = rng.uniform(0.1, 1, (side, side))
+            if name in ("solve", "inv", "det", "slogdet", "cholesky"):
+                array = np.eye(side) + array / side
             x = tg.Tensor(array, requires_grad=True)
             out = ours(x)
 
@@ -81,6 +116,18 @@ def ops():
 
             times += map(seconds, (partial(plain, array), partial(ours, x), backward))
         print(f"{name:16}" + "".join(f"{t * 1e6:10.1f}" for t in times), flush=True)
+        ratios[name] = times[4] / times[3], times[3] * 1e6, times[4] * 1e6
+    for title, least in ("views and other calls under 20 µs", 0), ("all others", 20):
+        group = {k: v for k, v in ratios.items() if (v[1] >= 20) == bool(least)}
+        worst = sorted(group.items(), key=lambda item: -item[1][0])[:5]
+        print(f"\nThe worst forward passes on 700 × 700, among {title}:")
+        print(
+            *(
+                f"  {k:16}{r:5.1f}x: {ours:.1f} µs against {plain:.1f}"
+                for k, (r, plain, ours) in worst
+            ),
+            sep="\n",
+        )
 
 
 def network(width=16):
@@ -136,9 +183,20 @@ def saving(width):
     return lambda: (tg.save(f"{folder.name}/m.npz", model), tg.load(f"{folder.name}/m.npz", model))
 
 
-def one_epoch(n):
+def one_epoch(n, compile=True):
     data = tg.data.make_spirals(n)
-    return lambda: tg.fit(network(), data.x, data.y, epochs=1, verbose=False)
+    return lambda: tg.fit(network(), data.x, data.y, epochs=1, verbose=False, compile=compile)
+
+
+def model_a(epochs):
+    """With one epoch, nearly all of the time is compiling."""
+    model, (x, y) = our_model(first_weights(STEPS[0][0])), task(STEPS[0][0], 120)
+    return lambda: tg.fit(model, x, y, epochs=epochs, verbose=False)
+
+
+def layer_on(make, shape, n):
+    layer, x = make(), tg.Tensor(rng.normal(size=(n, *shape)), requires_grad=True)
+    return lambda: np.square(layer(x)).sum().backward()
 
 
 spirals = tg.data.make_spirals
@@ -156,7 +214,22 @@ FEATURES = {
     "hessian, n × n": (50, lambda n: partial(tg.hessian(np.linalg.norm), np.ones(n))),
     "gradcheck, width": (16, checking),
     "conjugate_gradient, rows": (1000, regression),
+    "fit, epochs of model A": (1, model_a),
     "fit, rows": (10_000, one_epoch),
+    "fit, compile=False, rows": (10_000, partial(one_epoch, compile=False)),
+    "grad, arrays in a dict": (
+        100,
+        lambda n: partial(
+            tg.grad(lambda p: sum(map(np.sum, p.values()))), dict(enumerate(np.ones((n, 5))))
+        ),
+    ),
+    "parameters, layers": (100, lambda n: Sequential(*(Linear(2, 2) for _ in range(n))).parameters),
+    "Conv2d, images": (64, partial(layer_on, lambda: tg.nn.Conv2d(3, 8, 5, 2), (20, 20, 3))),
+    "MaxPool2d, images": (64, partial(layer_on, lambda: tg.nn.MaxPool2d(3), (20, 20, 3))),
+    "BatchNorm, rows": (1000, partial(layer_on, lambda: tg.nn.BatchNorm(50), (50,))),
+    "LayerNorm, rows": (1000, partial(layer_on, lambda: tg.nn.LayerNorm(50), (50,))),
+    "GRU, steps": (100, lambda n: layer_on(lambda: tg.nn.GRU(10, 20), (n, 10), 8)),
+    "SelfAttention, rows": (16, partial(layer_on, lambda: tg.nn.SelfAttention(24, 3), (50, 24))),
     "predict, rows": (100_000, lambda n: partial(tg.predict, network(), spirals(n).x)),
     "predict, rows ": (1, lambda n: partial(tg.predict, network(), np.ones((n, 2)))),
     "explain, links": (1000, lambda n: partial(tg.explain, chain(n))),

@@ -35,7 +35,7 @@ def test_random_programs(program, examples, fresh):
     assert stored <= read  # no dead lines
 
 
-@times(0.5)
+@times(0.35)
 @given(st.data())
 def test_every_op(data):
     for row in (row for name, row in TABLE.items() if name != "dropout"):
@@ -72,6 +72,7 @@ def test_a_gradient_of_a_gradient():
         lambda x: x.sum() * x.numpy()[0],
         lambda x: x.sum() * x.data[0],
         lambda x: max(x),
+        lambda x: x.sum() * len(np.intersect1d(x.astype(int), [5, 6])),
     ],
 )
 def test_what_depends_on_values_is_refused(f):
@@ -142,9 +143,7 @@ def test_the_program_makes_each_check_that_the_loss_makes(loss, good, bad):
 
 def test_an_index_is_not_wrapped_round_to_fit():
     program = program_of(lambda x, i: x[i].sum(), np.ones(300), np.int8([1]))
-    assert program(np.arange(300.0), [100])[0] == 100
-    with pytest.raises(ValueError, match="int8"):
-        program(np.arange(300.0), [200])
+    assert program(np.arange(300.0), [200])[0] == 200
 
 
 def test_a_write_in_a_users_op_is_followed_or_refused():
@@ -199,3 +198,28 @@ def test_a_captured_table_can_be_indexed_by_an_argument():
 def test_a_tree_keeps_its_structure():
     program = program_of(lambda p: p["a b"] * p["w"][0].sum(), {"a b": 1.0, "w": [np.ones(1)]})
     assert program({"a b": 2.0, "w": [[3.0]]}) == (6, ({"a b": 3, "w": [[2]]},))
+    with pytest.raises(AssertionError, match="another structure"):
+        program({"a b": 2.0, "w": [[3.0], [4.0]]})
+
+
+def test_an_index_into_a_softmax_may_mix_its_classes_up():
+    def loss(x, i):
+        return tg.cross_entropy(tg.softmax(x)[:, i], [2], from_logits=False)
+
+    x = np.array([[0.0, 1.0, 2.0]])
+    check_on_fresh_inputs(loss, [x, [0, 1, 2]], [x, [1, 1, 0]])
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda x, y: np.clip(x, 0, 1, y),
+        lambda x, y: np.nan_to_num(y, copy=False),
+        lambda x, y: np.clip(x, 0, 1, np.zeros(2)),
+        lambda x, y: np.copyto(y, 0),
+    ],
+)
+def test_a_write_by_numpy_is_refused(write):
+    op = tg.Op("mine", lambda x: [write(x, y := x * 1), y][1], lambda g, out, x: g)
+    with pytest.raises(TypeError, match="can't follow"):
+        tg.gradient_source(lambda x: op(x).sum(), [1.0, 2.0])

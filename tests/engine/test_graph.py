@@ -41,7 +41,9 @@ def test_a_second_backward_adds_the_same_again():
     assert x.grad == 10
 
 
-def test_a_million_nodes_deep():
+def test_a_million_nodes_deep(request):
+    gc.disable()  # which would spend most of this test's time looking for cycles
+    request.addfinalizer(gc.enable)
     y = x = P(0.0)
     for _ in range(1_000_000):
         y = y + 1

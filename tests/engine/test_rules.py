@@ -107,6 +107,8 @@ def test_shape_errors_show_both_shapes():
     [
         (np.prod, [2.0, 0.0, 3.0], [0, 6, 0]),
         (np.prod, [0.0, 0.0, 3.0], [0, 0, 0]),
+        (np.prod, [1e-100, 1e100] * 8, [1e100, 1e-100] * 8),
+        (lambda x: np.roll(a=x, shift=1)[0], [1.0, 2.0], [0, 1]),
         (np.linalg.det, [[1.0, 2.0], [2.0, 4.0]], [[4, -2], [-2, 1]]),
         (np.linalg.det, [np.zeros((2, 2)), np.eye(2)], [np.zeros((2, 2)), np.eye(2)]),
         (lambda a: np.linalg.eigh(a).eigenvalues, np.eye(2), np.eye(2)),
@@ -132,3 +134,8 @@ def test_einsum_needs_no_more_memory_than_its_operands():
     a, b = P(np.ones((150, 150))), P(np.ones((150, 150)))
     assert peak_megabytes(lambda: grad(np.einsum("ij,jk->ik", a, b))) < 2  # "ijk" would be 27
     assert (a.grad == 150).all()
+
+
+def test_the_second_derivative_of_a_singular_determinant():
+    hessian = tg.hessian(np.linalg.det)(np.arange(1.0, 10).reshape(3, 3) / 10)
+    assert_allclose(hessian[0, 0], [[0, 0, 0], [0, 0.9, -0.8], [0, -0.6, 0.5]], atol=1e-14)

@@ -95,3 +95,17 @@ def test_sorting_in_place():
     assert x.sort() is None and x.tolist() == [1, 2]
     with pytest.raises(TypeError, match=r"x = np\.sort\(x\)"):
         P([2.0, 1.0]).sort()
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda w: loop_over(reversed(w)),
+        lambda w: loop_over(np.split(w, 2)),
+        lambda w: into_data(np.einsum("ii->i", w)),
+        lambda w: np.add.at(w[0], 0, 1),
+    ],
+)
+def test_other_ways_to_a_part_are_refused_too(write):
+    with pytest.raises(TypeError, match="not change the original"):
+        write(tg.Tensor(np.ones((2, 2))))

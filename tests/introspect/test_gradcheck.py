@@ -149,3 +149,15 @@ def test_it_never_passes_what_it_could_not_measure(forward, n):
     for seed in range(3):
         with pytest.raises(tg.GradcheckError, match="sumsq"):
             tg.gradcheck(halved, np.random.default_rng(seed).normal(size=n))
+
+
+def test_ties_a_narrow_domain_and_several_outputs_raise_no_false_alarm():
+    assert tg.gradcheck(np.sort, [1.0, 1.0, 1.0]).kinks
+    assert tg.gradcheck(np.linalg.cholesky, [[2e-3, 1e-3], [1e-3, 2e-3]]).ops == 1
+    assert tg.gradcheck(lambda x: {"parts": np.split(x, 3)}, X).ops
+
+
+def test_a_slope_at_a_kink_lies_between_those_of_its_sides():
+    steep = tg.Op("steep", np.abs, lambda g, out, x: g * np.where(x == 0, 2, np.sign(x)))
+    with pytest.raises(tg.GradcheckError, match="steep"):
+        tg.gradcheck(steep, [0.0, 1.0])

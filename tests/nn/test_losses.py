@@ -1,3 +1,4 @@
+import copy
 from contextlib import nullcontext
 
 import numpy as np
@@ -147,6 +148,7 @@ def test_one_softmax_made_into_a_batch_is_not_taken_twice():
         lambda p: np.stack(list(p)),
         lambda p: np.flip(p),
         lambda p: p.detach(),
+        copy.deepcopy,
         lambda p: p * 1 + 0,
         lambda p: np.clip(p, 0, 1),
     ],
@@ -157,6 +159,10 @@ def test_an_op_that_leaves_a_softmax_as_it_is_does_not_hide_it(mode, leave):
         with pytest.raises(ValueError, match="from_logits=False"):
             ce(p, [0, 0])
         assert_allclose(ce(p, [0, 0], False).item(), -np.log(p.numpy()[:, 0]).mean(), rtol=1e-6)
+
+
+def test_a_weight_that_starts_at_one_makes_new_logits():
+    assert_allclose(bce(tg.sigmoid([0.0]) * P(1.0), [0]).item(), np.log1p(np.exp(0.5)))
 
 
 def test_a_factor_of_one_still_gets_its_gradient():

@@ -187,7 +187,8 @@ def test_an_array_is_loaded_into_any_collection(keep):
 def test_a_scaled_leaf_is_refused_anywhere_in_construction():
     class Appending(Module):
         def __init__(self):
-            self.ws = []
+            self.ws, self.layer = [], Linear(1, 1)
+            self.layer([1.0])
             self.add()
 
         def add(self):

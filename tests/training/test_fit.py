@@ -358,3 +358,29 @@ def test_very_many_classes_need_no_table_of_all_the_scores():
 def test_it_needs_no_real_stdout(iris, monkeypatch, stdout):
     monkeypatch.setattr(sys, "stdout", stdout)
     assert len(fit(small_model(), iris, epochs=2, verbose=True)["loss"]) == 2
+
+
+def test_forward_may_set_a_mode_of_its_own(iris):
+    class AlwaysDropping(tg.nn.Dropout):
+        def forward(self, x):
+            self.train()
+            return super().forward(x)
+
+    model = small_model(AlwaysDropping()).eval()
+    assert (tg.predict_proba(model, iris.x) != tg.predict_proba(model, iris.x)).any()
+    assert not model[-1].training
+
+
+def test_a_callback_sees_the_last_gradient_compiled_or_not(iris):
+    seen = []
+    for compile in True, False:
+        model = small_model()
+        fit(
+            model,
+            iris,
+            epochs=1,
+            compile=compile,
+            callback=lambda *_, m=model: seen.append(m[0].bias.grad),
+        )
+    assert seen[0].any()
+    assert_allclose(*seen)

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -28,6 +29,8 @@ def own_loss(scores, y):
     [
         (lambda: [Linear(4, 3)], lambda d: d.y, tg.cross_entropy, "classes", ()),
         (lambda: [Linear(4, 3)], lambda d: d.y, own_loss, "classes", ()),
+        (lambda: [Linear(4, 3)], lambda d: np.eye(3)[d.y] * 0.7 + 0.1, own_loss, "classes", ()),
+        (lambda: [Linear(4, 1)], lambda d: d.y == 0, partial(bce), "answers", ()),
         (lambda: [Linear(4, 3)], lambda d: np.eye(3)[d.y], mse, "classes", ()),
         (lambda: [Linear(4, 3)], lambda d: np.eye(3)[d.y], bce, "answers", (3,)),
         (lambda: [Linear(4, 1)], lambda d: d.y == 0, bce, "answers", ()),
@@ -175,3 +178,17 @@ def test_no_gradient_is_lost_on_the_way_in(iris):
         fitted(model, encoder(iris.x), iris.y)
     assert_array_equal(tg.predict(model, P(iris.x)), tg.predict(model, iris.x))
     assert tg.accuracy(model(iris.x), iris.y) == tg.evaluate(model, iris.x, iris.y)["accuracy"]
+
+
+def test_a_refused_run_leaves_the_job_as_it_was(iris):
+    model = fitted(small_model(), iris.x, iris.y).requires_grad_(False)
+    with pytest.raises(ValueError, match="If all are frozen"):
+        fitted(model, iris.x, iris.x[:, :3], mse)
+    assert model.job == "classes"
+
+
+def test_nan_scores_have_no_accuracy(iris):
+    model = Linear(4, 3)
+    model.bias.data[0] = np.nan
+    assert np.isnan(tg.evaluate(model, iris.x, iris.y)["accuracy"])
+    assert np.isnan(tg.accuracy(model(iris.x), iris.y))

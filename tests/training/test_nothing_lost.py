@@ -126,6 +126,9 @@ def helper(x):
 
 class UsesAGlobal(Module):
     def forward(self, x):
+        return self.encode(x)
+
+    def encode(self, x):
         return helper(x)
 
 
@@ -158,3 +161,25 @@ def test_a_missing_weight_is_not_taken_for_scratch(tmp_path):
     tg.save(tmp_path / "m.npz", model)
     with pytest.raises(ValueError, match=r"adds \['gain'\]"):
         tg.load(tmp_path / "m.npz", Kept([], iter))
+
+
+def test_plain_numbers_come_back_and_a_callers_dataset_stays(tmp_path, iris):
+    model, fresh = Kept(iris, iter), Kept(few := iris.take([0, 1]), iter)
+    model.mean, model.count, model.range, fresh.range = 0.5, np.int64(3), (1, 2.5), (0, 0)
+    tg.save(tmp_path / "m.npz", model)
+    tg.load(tmp_path / "m.npz", fresh)
+    assert (fresh.mean, fresh.count, fresh.range, len(few)) == (0.5, 3, (1, 2.5), 2)
+
+
+@pytest.mark.parametrize(
+    ("saved", "other", "message"),
+    [
+        (tg.nn.SelfAttention(4, causal=True), tg.nn.SelfAttention(4), "had causal=True"),
+        (tg.nn.Conv2d(1, 1, 3), tg.nn.Conv2d(1, 1, 3, stride=2), "had stride=1"),
+        (tg.relu, tg.sigmoid, "was a relu, not a sigmoid"),
+    ],
+)
+def test_a_layer_that_is_set_up_differently_is_refused(tmp_path, saved, other, message):
+    tg.save(tmp_path / "m.npz", Kept(saved, iter))
+    with pytest.raises(ValueError, match=f"layer kept {message}"):
+        tg.load(tmp_path / "m.npz", Kept(other, iter))

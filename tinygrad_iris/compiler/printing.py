@@ -114,7 +114,7 @@ class Printer:
         """An argument as Python source, in parentheses wherever they could matter."""
         if isinstance(value, Call):
             return self.names.get(value) or f"({self.inlined[value]})"
-        if isinstance(value, tuple) and any(isinstance(part, slice) for part in value):
+        if slice in map(type, value if isinstance(value, tuple) else [value]):
             return f"np.s_[{self.index(value)}]"
         if isinstance(value, tuple | list | range):
             items = "".join(f"{self.write(item)}, " for item in value)

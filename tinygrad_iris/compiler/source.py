@@ -3,7 +3,7 @@
 import ast
 import inspect
 import textwrap
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any
@@ -21,9 +21,11 @@ from ..engine.rehearsal import rehearsing
 from ..engine.tensor import Tensor
 from ..engine.text import Text
 from ..engine.transforms import Argnums, Trace, gradients_of, positions_in
-from ..engine.trees import arrays_in, map_nested, refilled
+from ..engine.trees import arrays_in, branches_of, map_nested, refilled
 from .printing import Printer, is_helper, is_table, tidy
 from .tracer import Call, Symbol, Tape, refuse
+
+_SETS = np.intersect1d, np.union1d, np.setdiff1d, np.setxor1d  # few values show their shape to vary
 
 
 def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None = None) -> str:
@@ -48,7 +50,10 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
         floats = [position for position in range(len(arrays)) if position not in whole]
         positions = floats if argnums is None else positions_in(arrays, argnums)
         if not positions or whole & {*positions}:
-            raise ValueError("gradients are by arrays of floats. Write 1.0 in place of 1.")
+            raise ValueError(
+                "gradients are by arrays of floats. Write 1.0 in place of 1, and pass indices as "
+                "arguments of their own."
+            )
 
         trace = Trace(f, positions, refilled(arrays, iter(symbols)), {})
         value = _as_symbol(tape, trace.one_number().value).call
@@ -60,6 +65,9 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
     printer = Printer(tape)
     arguments = [printer.fresh(name) for name in _argument_names(f, len(arrays))]
     checks = [_checking(printer, call, arguments[at], keys) for (at, *keys), call in inputs.items()]
+    checks[:0] = [
+        line for pair in zip(arrays, arguments) for line in _structure_checks(printer, *pair)
+    ]
     printer.name(value, "value")
     for call, wish in wishes:
         printer.name(call, wish if isinstance(wish, str) else f"d_{printer.name(wish, 't')}")
@@ -126,7 +134,7 @@ def _refuse_if_shape_varies(call: Call) -> None:
         return
     if any(used.dtype is None for used in call.used()):  # it picks one array of several
         return
-    shapes = set()
+    shapes: set[Any] = {None} if call.function in _SETS else set()
     for fill in np.zeros, np.ones, np.arange:
 
         def other(arg: Any, fill: Any = fill) -> Any:
@@ -147,6 +155,16 @@ def _argument_names(f: Callable[..., Any], n: int) -> list[str]:
         parameters = inspect.signature(f).parameters.values()
         names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return (names + ["x"] * n)[:n]
+
+
+def _structure_checks(printer: Printer, tree: Any, place: str) -> Iterator[str]:
+    """Lines that refuse a dict, list or tuple with more in it than was traced."""
+    branches = branches_of(tree)
+    if branches is not None:
+        test = f"{place} is None" if tree is None else f"len({place}) == {len(tree)}"
+        yield tidy(f"assert {test}, 'this program is for arguments of another structure'")
+        for key, item in branches:
+            yield from _structure_checks(printer, item, f"{place}[{printer.write(key)}]")
 
 
 def _checking(printer: Printer, call: Call, argument: str, keys: Sequence[Any]) -> str:
@@ -171,7 +189,7 @@ def _definition(function: Any) -> str:
 def checked(array: Any, shape: Any, dtype: Any) -> Any:
     if np.shape(array) != shape:
         raise ValueError(f"this program is for shape {shape}, not {np.shape(array)}")
-    cast = np.asarray(array).astype(dtype, casting="same_kind")
-    if cast.dtype.kind != "f" and np.any(cast != array):
-        raise ValueError(f"this program is for {cast.dtype}, which can't hold these numbers")
-    return cast
+    array = np.asarray(array)
+    if array.dtype.kind in "iu" and np.dtype(dtype).kind in "iu":
+        return array  # in a narrower type, whole numbers could wrap round
+    return array.astype(dtype, casting="same_kind")

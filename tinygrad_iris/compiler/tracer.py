@@ -101,11 +101,16 @@ class Tape(ExitStack):
         values = map_nested(peek, tuple(args))
         if function in _PYTHON_OPERATORS and all(type(v) in (int, float) for v in values):
             function = _PYTHON_OPERATORS[function]
-        result = function(*values, **map_nested(peek, options))
+        try:
+            result = function(*values, **map_nested(peek, options))
+        except ValueError as error:
+            if self.is_open and "read-only" in str(error):  # as every example is
+                refuse(f"{full_name(function)}, which writes into an array")
+            raise
         if not self.is_open:
             return result
         call = Call(function, *map_nested(self._as_argument, (tuple(args), options)))
-        if result is None:
+        if result is None or any(result is arg for arg in args if isinstance(arg, np.ndarray)):
             refuse(f"{full_name(function)}, which writes into an array")
         if function in _EFFECTS:
             self.effects.append(call)
@@ -138,6 +143,8 @@ class Tape(ExitStack):
 
     def _add(self, key: Hashable, call: Call, example: Any) -> "Symbol":
         if isinstance(example, np.ndarray):
+            example = example.view()
+            example.setflags(write=False)
             call.shape, call.dtype = example.shape, example.dtype
             call.layout = sorted(range(example.ndim), key=lambda axis: -abs(example.strides[axis]))
         return Symbol(self, self.calls.setdefault(key, call), example)
@@ -185,7 +192,9 @@ class Symbol(StandIn, ArrayMethods):
         if function in (np.shape, np.ndim, np.size, np.result_type):
             return function(*map(peek, args), **options)
         is_copy = function is np.copy or (function is np.astype and args[1:] == (self.dtype,))
-        return self.twin() if is_copy and self.is_tracing else self.record(function, args, options)
+        if is_copy and self.is_tracing:
+            return self.twin() if options.get("copy", True) else self
+        return self.record(function, args, options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         if method == "reduce" and ufunc in _REDUCTIONS:

@@ -29,11 +29,13 @@ class ArrayHabits(ArrayMethods, Recorder):
 
     __slots__ = ()
     _value: Array
-    _loan: Any
+    _origin: Origin
 
     # NumPy calls these two methods when it meets a Tensor.
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if method == "at" and isinstance(args[0], ArrayHabits):  # it ignores a read-only flag
+            args[0]._origin.check_writable()
         return dispatch(ufunc if method == "__call__" else getattr(ufunc, method), args, options)
 
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
@@ -59,7 +61,10 @@ class ArrayHabits(ArrayMethods, Recorder):
         return IMPLEMENTATIONS["index"](self, index)
 
     def __iter__(self) -> Iterator[Any]:
-        return map(_as_row, super().__iter__())
+        return map(as_row, super().__iter__())
+
+    def __reversed__(self) -> Iterator[Any]:
+        return iter(self[::-1])
 
     # Writes. writes.py has the table of what each one does.
 
@@ -137,7 +142,8 @@ class ArrayHabits(ArrayMethods, Recorder):
         return IMPLEMENTATIONS["pickle"](self)
 
 
-def _as_row(row: Any) -> Any:
+def as_row(row: Any) -> Any:
+    """Mark a part that comes out of a loop or a list, and so is never put back."""
     if row._origin is Origin.PART_OF_USER:
         row._origin = Origin.ROW_OF_USER
     return row

@@ -3,7 +3,7 @@
 import inspect
 from collections.abc import Callable, Generator, Iterator
 from contextlib import contextmanager
-from contextvars import ContextVar, copy_context
+from contextvars import ContextVar, Token, copy_context
 from functools import wraps
 from typing import Any, NamedTuple
 
@@ -40,11 +40,14 @@ class no_grad:
     False
     """
 
+    def __init__(self) -> None:
+        self.tokens: list[Token[Mode]] = []
+
     def __enter__(self) -> None:
-        self.token = _mode.set(current_mode()._replace(recording=False))
+        self.tokens.append(_mode.set(current_mode()._replace(recording=False)))
 
     def __exit__(self, *exception: object) -> None:
-        _mode.reset(self.token)
+        _mode.reset(self.tokens.pop())
 
     def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
         def plain(*args: Any, **options: Any) -> Any:

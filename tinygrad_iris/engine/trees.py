@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 
-def _branches(tree: Any) -> Iterable[tuple[Any, Any]] | None:
+def branches_of(tree: Any) -> Iterable[tuple[Any, Any]] | None:
     """What `tree` holds, by key; or None if it is one array."""
     if isinstance(tree, dict):
         return tree.items()
@@ -26,7 +26,7 @@ def _is_numbers(items: list[Any]) -> bool:
 
 def arrays_in(tree: Any, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], Any]:
     """Each array, by the keys that lead to it."""
-    branches = _branches(tree)
+    branches = branches_of(tree)
     if branches is None:
         return {path: tree}
     return {k: v for key, item in branches for k, v in arrays_in(item, (*path, key)).items()}
@@ -34,7 +34,7 @@ def arrays_in(tree: Any, path: tuple[Any, ...] = ()) -> dict[tuple[Any, ...], An
 
 def refilled(tree: Any, arrays: Iterator[Any]) -> Any:
     """A tree of the same structure, which takes the next of `arrays` in each array's place."""
-    branches = _branches(tree)
+    branches = branches_of(tree)
     if branches is None:
         return next(arrays)
     items = {key: refilled(item, arrays) for key, item in branches}

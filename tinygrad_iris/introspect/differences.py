@@ -18,7 +18,7 @@ _USUAL_STEP = 2.0**-17
 _LADDER = [2.0**-power for power in range(8, 50, 3)]
 _PRECISION = 0.01  # a measurement that is less sure than this share of a slope confirms nothing
 
-Verdict = Literal["right", "kink", "wrong", "unmeasured"]
+Verdict = Literal["right", "kink", "wrong", "wrong at a kink", "unmeasured"]
 
 
 class Slope(NamedTuple):
@@ -82,6 +82,6 @@ def judge(
     agrees |= any(slope.moved and error(slope) <= 0 for slope in slopes)
     if agrees or (fair and (kink or leeway <= precision)):
         return "kink" if kink else "right", best.value
-    if kink and not math.isfinite(claim):
-        return "kink", best.value
+    if kink:
+        return "wrong at a kink" if math.isfinite(claim) else "kink", best.value
     return "unmeasured" if fair else "wrong", best.value

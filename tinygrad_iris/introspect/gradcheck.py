@@ -6,10 +6,12 @@ A check of the whole alone can't say which op is wrong, and it misses errors tha
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.linalg import LinAlgError
 
 from ..engine.arrays import as_array
 from ..engine.dispatch import value_of
@@ -81,7 +83,8 @@ def gradcheck(
     def whole() -> Tensor:
         generator().bit_generator.state = random_state  # the same dropout every time
         variables = (identity(x) if isinstance(x, Tensor) else x for x in inputs)
-        return as_tensor(f(*refilled(arrays, variables)))
+        outputs = [*map(as_tensor, arrays_in(f(*refilled(arrays, variables))).values())]
+        return outputs[0] if len(outputs) == 1 else as_tensor(np.concatenate(outputs, axis=None))
 
     checker = _Checker(order, rtol)
     in_float64 = {leaf: leaf.value.astype(np.float64) for leaf in leaves.values()}
@@ -222,14 +225,20 @@ class _Checker:
         direction[group] = sizes * mix
 
         def moved(t: float) -> Array:
-            with holding({leaf: x + t * direction.reshape(x.shape)}):
+            with holding({leaf: x + t * direction.reshape(x.shape)}), suppress(LinAlgError):
                 return function().value.ravel()[counted].astype(np.float64)
+            return np.full(len(counted), np.nan)  # the step has left the function's domain
 
         centre, weights = output.value.ravel()[counted], weights.ravel()[counted]
         slope_at = partial(measure, moved, centre, weights, **noise)
         scale = float(np.abs(claim[np.isfinite(claim)]).max(initial=0) * np.linalg.norm(direction))
         claimed = float(claim[group] @ direction[group])
         verdict, measured = judge(claimed, slope_at, self.rtol, scale, noise["floor"])
+        if verdict == "wrong at a kink":
+            # Where several outputs meet, as ties do in a sort, a right slope needn't lie between
+            # those on its two sides. The points nearby will tell.
+            n_moving = np.count_nonzero((moved(1e-4) != centre) | (moved(-1e-4) != centre))
+            verdict = "kink" if n_moving > 1 else "wrong"
         element = tuple(map(int, np.unravel_index(group[0], x.shape)))
         # If just one output moves, take its weight out, so that the slopes can be checked by hand.
         moving = weights[moved(1e-4) != centre] if verdict == "wrong" else []

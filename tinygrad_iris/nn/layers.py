@@ -115,7 +115,7 @@ class _Scaling(Module):
         if not np.isfinite(rows).all():
             where = tuple(np.argwhere(~np.isfinite(rows))[0])
             raise ValueError(f"row {where[0]} holds {rows[where]}. Drop or fill such rows first.")
-        rounding = 16 * np.finfo(rows.dtype).eps
+        rounding = max(4 * float(np.finfo(rows.dtype).eps), 1e-14)
         rows = rows.reshape(-1, rows.shape[-1]).astype(np.float64)
         # In this unit no square overflows or vanishes, and a power of two rounds nothing.
         unit = 2.0 ** (np.frexp(np.abs(rows).max(axis=0))[1] - 1)

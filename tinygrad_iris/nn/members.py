@@ -65,6 +65,8 @@ def contents(value: Any) -> Iterable[tuple[Any, Any]]:
         return enumerate(value.flat)
     if hasattr(type(value), "__array__") or isinstance(value, (*FUNCTIONS, *PLAIN)):
         return ()
+    if is_ours(value):  # a Dataset or an optimizer is no part of the model that refers to it
+        return ()
     attributes = dict(getattr(value, "__dict__", {}))
     for kind in type(value).__mro__:
         for name in np.atleast_1d(vars(kind).get("__slots__", ())).tolist():

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Self
 from numpy.typing import ArrayLike
 
 from ..engine.copies import is_dead_end
+from ..engine.node import ancestry
 from ..engine.op import Array
 from ..engine.stand_in import is_stand_in
 from ..engine.tensor import Tensor, is_weight
@@ -52,7 +53,7 @@ class Module(Owner):
 
     def __call__(self, *args: Any, **options: Any) -> Any:
         if not self._has_run:
-            self._has_run = True
+            vars(self)["_has_run"] = True
         return self.forward(*args, **options)
 
     # What it holds
@@ -98,12 +99,15 @@ class Module(Owner):
     @property
     def training(self) -> bool:
         """Whether what only training uses, such as dropout, is on. It is in a new module."""
-        forced = _forced_mode.get()(self)
-        return vars(self).get("training", True) if forced is None else forced
+        forced = _forced_modes.get() or {}
+        return forced.get(id(self), forced.get(None, vars(self).get("training", True)))
 
     @training.setter
     def training(self, training: bool) -> None:
-        vars(self)["training"] = training
+        if forced := _forced_modes.get():  # as in a `forward` that `fit` or `predict` runs
+            forced[id(self)] = training
+        else:
+            vars(self)["training"] = training
 
     def train(self, training: bool = True) -> Self:
         """Switch training on, here and in each module inside."""
@@ -177,7 +181,7 @@ def _checked_afterwards(construct: Callable[..., None]) -> Callable[..., None]:
             if not (isinstance(member.value, Tensor) and member.value.op):
                 continue
             owner, name = [step for step in member.route if isinstance(step[0], Module)][-1]
-            if not owner._has_run:  # what `forward` has kept is fine
+            if not _is_from_forward(member.value, owner, is_new=owner is self):
                 raise ValueError(
                     f"{type(owner).__name__}.{name} is the result of an op, so it would never "
                     "be trained. A parameter is a leaf: do the arithmetic first, as in "
@@ -186,6 +190,13 @@ def _checked_afterwards(construct: Callable[..., None]) -> Callable[..., None]:
         self.named_parameters()  # which gives them their names
 
     return checked
+
+
+def _is_from_forward(result: Any, owner: Module, is_new: bool) -> bool:
+    """Whether a result that a module holds may be one that it kept when it ran."""
+    leaves = {node.keeper() for node in ancestry(result.node) if node.keeper and not node.op}
+    has_run = any(module._has_run for module in owner.named_modules().values())
+    return has_run and not (is_new and leaves - set(owner.parameters()))
 
 
 def _reset(attributes: dict[str, Any], earlier: dict[str, Any]) -> None:
@@ -197,17 +208,15 @@ class _Path(str):
     """A name that a module gave, and so may change. A name that the user gave is kept."""
 
 
-# For this thread alone: a function that says whether a module is training, or None to leave it be.
-_forced_mode: ContextVar[Callable[[Module], bool | None]]
-_forced_mode = ContextVar("forced_mode", default=lambda module: None)
+# For this thread alone: the mode of some modules by their ids, and under None that of all others.
+_forced_modes: ContextVar[dict[int | None, bool] | None] = ContextVar("modes", default=None)
 
 
 @contextmanager
 def training_mode(on_for: Iterable[Module] | None) -> Iterator[None]:
     """For one block, turn training on for some modules; or, given None, off for all of them."""
-    chosen = dict.fromkeys(map(id, on_for or ()), True)
-    token = _forced_mode.set(lambda module: False if on_for is None else chosen.get(id(module)))
+    token = _forced_modes.set({None: False} if on_for is None else {id(m): True for m in on_for})
     try:
         yield
     finally:
-        _forced_mode.reset(token)
+        _forced_modes.reset(token)

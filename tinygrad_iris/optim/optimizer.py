@@ -66,8 +66,8 @@ class Optimizer:
                 f"{type(self).__name__}.update() must return the new weights, of shape {w.shape}, "
                 f"but returned {got}. End it with a line like `return w - self.lr * g`."
             )
-        declares_moments = any("n_moments" in vars(kind) for kind in _users_classes(self))
-        if t == 1 and declares_moments and has_gradient and not all(map(np.any, moments)):
+        uses_moments = getattr(self, "momentum", True)  # plain SGD has one that it leaves at 0
+        if t == 1 and uses_moments and has_gradient and not all(map(np.any, moments)):
             warnings.warn(
                 "update() left a moment at 0. Change each one in place: `v *= 0.9` or "
                 "`v[:] = 0.9 * v + g`, and not `v = 0.9 * v + g`.",
@@ -138,7 +138,3 @@ def groups_of(optimizer: Optimizer, active: list[bool]) -> list[Group]:
         optimizer._active = active
         optimizer._regroup(*optimizer._history())
     return optimizer._active_groups
-
-
-def _users_classes(optimizer: Optimizer) -> list[type]:
-    return [kind for kind in type(optimizer).__mro__ if not kind.__module__.startswith(__package__)]

@@ -16,7 +16,7 @@ from ..nn.module import FitNotes, Module
 from ..nn.state import State, fitted_to, state_of
 from ..optim.optimizer import Optimizer
 from .format_1 import upgraded
-from .saveable import check_saveable, layer_kinds
+from .saveable import check_saveable, check_settings, layer_kinds, plain_numbers, restore_numbers
 
 Path = str | os.PathLike[str]
 _FORMAT = 2
@@ -50,7 +50,7 @@ def save(
         "layers": layer_kinds(model),
         "entries": state.notes,
     }
-    header |= {"fit": model.fit_notes._asdict(), "optimizer": None}
+    header |= {"fit": model.fit_notes._asdict(), "numbers": plain_numbers(model), "optimizer": None}
     header["data"] = {} if data is None else describe(data)
     for key, names in ("class_names", class_names), ("feature_names", feature_names):
         header[key] = header["data"].pop(key, None) if names is None else [*map(str, names)]
@@ -91,15 +91,15 @@ def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | No
                 f"a {kinds[name]}" if name in kinds else "nothing" for kinds in (saved, own)
             )
             raise ValueError(f"layer {name} was {was}, not {now}. Build the model as it was.")
-    if optimizer is None:
-        model.load_state_dict(state)
-    else:
-        resumed = _matched(header["optimizer"], _paths(model, optimizer), optimizer.state_dict())
-        fitted_to(model, state)  # so that the optimizer changes only if the model will
-        optimizer.load_state_dict(resumed)
-        model.load_state_dict(state)
+    fitted_to(model, state)  # so that nothing changes unless all will
+    check_settings(model, header["numbers"])
+    if optimizer is not None:
+        paths = _paths(model, optimizer)
+        optimizer.load_state_dict(_matched(header["optimizer"], paths, optimizer.state_dict()))
         generator().bit_generator.state = header["random"]
-    model.fit_notes = FitNotes(**header["fit"])
+    model.load_state_dict(state)
+    restore_numbers(model, header["numbers"])
+    vars(model)["fit_notes"] = FitNotes(**header["fit"])
 
 
 def _matched(saved: Any, paths: list[str], own: Any) -> dict[str, Any]:

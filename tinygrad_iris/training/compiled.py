@@ -19,7 +19,7 @@ from ..compiler.tracer import Symbol, Tape, Untraceable
 from ..engine.dispatch import IMPLEMENTATIONS
 from ..engine.mode import using
 from ..engine.op import Array
-from ..engine.ops.activations import log_softmax, relu, sigmoid, softmax
+from ..engine.ops.activations import ACTIVATIONS
 from ..engine.random import generator
 from ..engine.tensor import Tensor, wrap
 from ..engine.transforms import gradients_of
@@ -43,7 +43,6 @@ _LAYERS: dict[type, Sequence[str]] = {
     nn.SelfAttention: ("query", "key", "value", "output"),
 }
 _OPTIMIZERS = SGD, Adam, AdamW
-_ACTIVATIONS = relu, sigmoid, softmax, log_softmax
 _SETTINGS = "lr", "momentum", "betas", "eps", "weight_decay"
 
 
@@ -85,7 +84,7 @@ def _is_plain(member: Member) -> bool:
         return type(value) in _LAYERS and is_ours(value.forward)
     if isinstance(value, np.ufunc):
         return value in IMPLEMENTATIONS
-    return isinstance(value, np.floating | FitNotes | list) or any(value is f for f in _ACTIVATIONS)
+    return isinstance(value, np.floating | FitNotes | list) or any(value is f for f in ACTIVATIONS)
 
 
 def _structure(value: Any) -> Any:
@@ -151,6 +150,8 @@ class Compiled:
                 vectors.group.write(state[0].copy())
                 vectors.group.moments[...], vectors.group.t = state[1:], t
             self.is_ahead = False
+            for weight, gradient in self.gradients.items():  # the last step's, for a callback
+                weight.grad = gradient
 
     def train(self, batches: Sequence[Array]) -> bool:
         """Take a step for each batch. If one goes wrong, take none and return False."""

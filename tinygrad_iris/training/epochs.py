@@ -40,7 +40,7 @@ def settle(model: Module, loss: Loss, training: Any, validation: Any) -> dict[st
             job.check_scores(scores, loss)
             job.check_targets(scores, y_part, loss, intake.rows_at_once(x_part))
     its_job = job.job_for(loss, scores, y)
-    model.fit_notes = FitNotes(
+    vars(model)["fit_notes"] = FitNotes(
         its_job, job.name_of(loss), x.ndim - 1, y.ndim - 1, x_columns, y_columns
     )
     return {
@@ -59,6 +59,11 @@ def training_loss(model: Module, x: Array, y: Array, loss: Loss) -> Tensor:
     result = job.loss_of(scores_of(model, x), y, loss)
     if not isinstance(result, Tensor):
         raise TypeError(f"the loss must return a Tensor, not a {type(result).__name__}")
+    if not result.requires_grad:
+        raise ValueError(
+            "the loss depends on no weight that could be trained. If all are frozen, thaw some "
+            "with requires_grad_(True). If not, look for a .detach() or .numpy() on the way."
+        )
     return result
 
 

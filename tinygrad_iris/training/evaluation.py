@@ -1,7 +1,9 @@
 """Using a trained model: its predictions, and how good they are."""
 
+import math
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from ..nn.module import Module, training_mode
 from . import job
 from .inputs import Intake, scores_of
 from .job import Loss
+
+_MOST_JOINED = 2**24  # scores
 
 
 def predict(model: Module, x: ArrayLike) -> Array:
@@ -80,6 +84,8 @@ def accuracy(scores: ArrayLike, labels: ArrayLike) -> float:
     """
     predicted, truth = as_array(value_of(scores)), as_array(value_of(labels))
     if predicted.ndim > 1 and predicted.shape[-1] > 1:
+        if np.isnan(predicted).any():  # argmax would take it for the best score
+            return math.nan
         predicted, truth = predicted.argmax(-1), target_rows(truth, wrap(predicted)).argmax(-1)
     elif isinstance(scores, Tensor) and job.ends_in("sigmoid", scores):
         predicted = predicted > 0.5
@@ -124,11 +130,15 @@ class Measure:
         self.metric = job.metric_on(its_job, y)
 
     def __call__(self) -> dict[str, float]:
-        scores = (scores_of(self.model, self.x[block]) for block in self.blocks)
-        if job.name_of(self.loss) or len(self.blocks) == 1:
-            return self.joined(self.of(s, self.y[block]) for s, block in zip(scores, self.blocks))
-        # A user's loss needn't be a mean over the rows, so it has to see them all together.
-        return self.joined([self.of(np.concatenate(list(scores)), self.y)])
+        first = scores_of(self.model, self.x[self.blocks[0]])
+        scores = chain([first], (scores_of(self.model, self.x[block]) for block in self.blocks[1:]))
+        # A user's loss needn't be a mean over the rows, so it sees them all together if they fit.
+        if (
+            not job.name_of(self.loss)
+            and first.size < first.size * len(self.blocks) <= _MOST_JOINED
+        ):
+            return self.joined([self.of(np.concatenate(list(scores)), self.y)])
+        return self.joined(self.of(s, self.y[block]) for s, block in zip(scores, self.blocks))
 
     def of(self, scores: Any, y: Array) -> tuple[Any, Array, int]:
         """For one block: the loss, the tally for the metric, and the number of rows."""
@@ -139,7 +149,8 @@ class Measure:
         for block_loss, tally, n_rows in parts:
             loss += float(np.asarray(block_loss).item()) * (n_rows / len(self.y))
             tallies.append(tally)
-        return {"loss": loss} | ({} if tallies[0] is None else self.metric(sum(tallies)))
+        metric = {} if tallies[0] is None else self.metric(sum(tallies))
+        return {"loss": loss} | (dict.fromkeys(metric, loss) if math.isnan(loss) else metric)
 
 
 def blocks(n_rows: int, size: int) -> list[slice]:

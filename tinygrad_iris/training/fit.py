@@ -57,6 +57,7 @@ def fit(
 
     _check_settings(optimizer, loss, epochs, batch_size, patience, validation)
     pair = (validation.x, validation.y) if isinstance(validation, Dataset) else validation
+    earlier_notes = model.fit_notes
     measures = settle(model, loss, (x, y), pair)
     optimizer = optimizer or Adam(model.parameters(), lr=0.01)
     guard, best = Guard(model, optimizer), _Best(model, optimizer)
@@ -80,6 +81,10 @@ def fit(
                     break
     except KeyboardInterrupt:
         print(f"Interrupted after {len(history.get('loss', []))} whole epochs.", file=sys.stderr)
+        raise
+    except (ValueError, TypeError):
+        if not history:  # the run was refused, so the model's job is what it was
+            vars(model)["fit_notes"] = earlier_notes
         raise
     finally:
         run.hand_over()

@@ -71,8 +71,9 @@ def numbers(values: Any, name: str, columns: list[str] | None = None) -> Array:
             raise TypeError(f"it holds {array.flat[0].item()!r}")
     except (TypeError, ValueError) as error:
         raise ValueError(
-            f"{name} must be rows of numbers, all of one length ({error}). Leave out text columns, "
-            "and number the classes with `names, y = np.unique(labels, return_inverse=True)`."
+            f"{name} must be rows of numbers, all of one length ({error}). Drop or fill missing "
+            "values, leave out text columns, and number the classes with "
+            "`names, y = np.unique(labels, return_inverse=True)`."
         ) from None
     if array.ndim == 0 or len(array) == 0:
         raise ValueError(f"{name} has no rows: its shape is {array.shape}")
@@ -92,7 +93,7 @@ def _by_name(given: Any, array: Array, name: str, wanted: list[str]) -> Array:
     names = columns_of(given)
     if names is None and hasattr(given, "keys"):  # a Series, which is a row if it has these names
         labels = [*map(str, given.keys())]
-        names = labels if sorted(labels) == sorted(wanted) else None
+        names = labels if len(labels) == len(wanted) and {*labels} & {*wanted} else None
     if names is None or names == wanted:
         return array
     if sorted(names) != sorted(set(wanted)):
@@ -111,7 +112,7 @@ def as_batch(x: Array) -> Any:
 
 def scores_of(model: Module, x: Array) -> Tensor:
     scores = model(as_batch(x))
-    if isinstance(scores, tuple | dict):
+    if isinstance(scores, tuple | list | dict):
         raise TypeError(
             f"the model returned a {type(scores).__name__}, but fit, evaluate and predict need one "
             "array. Join the parts with np.concatenate, or write the training loop yourself."

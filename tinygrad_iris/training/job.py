@@ -6,6 +6,7 @@ the metrics and the predictions, is all in this file.
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -31,14 +32,16 @@ def name_of(loss: Loss) -> str | None:
 
 def job_for(loss: Loss, scores: Tensor, y: Array) -> str:
     """The job of a model whose first few `scores` these are, if its targets are `y`."""
+    loss = loss.func if isinstance(loss, partial) else loss  # as for class weights
     if loss is cross_entropy:
         return "classes"
     if loss is binary_cross_entropy:
         return "answers"
     shape, is_own_loss = (len(y), *scores.shape[1:]), loss is not mse_loss
     n_columns = shape[-1] if len(shape) > 1 else 1
-    if n_columns > 1 and y.shape == shape:  # a softmax may be trained on a teacher's probabilities
-        if is_one_hot(y) or (is_own_loss and ends_in("softmax", scores)):
+    if n_columns > 1 and y.shape == shape:
+        are_shares = (y >= 0).all() and np.allclose(y.sum(axis=-1), 1)  # as smoothed labels are
+        if is_one_hot(y) or (is_own_loss and are_shares):
             return "classes"
     elif n_columns > 1 and y.shape in (shape[:-1], (*shape[:-1], 1)):
         return "classes" if np.isin(y, np.arange(n_columns)).all() else "values"

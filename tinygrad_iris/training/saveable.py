@@ -1,14 +1,15 @@
 """Whether a file can hold all of a model, and whether another model is built the same way."""
 
 import dis
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from types import CodeType, MethodType
+from types import CodeType, FunctionType, MethodType
 from typing import Any
 
 import numpy as np
 
+from ..engine.ops.activations import ACTIVATIONS
 from ..engine.tensor import Tensor, is_weight
 from ..nn.describe import name_of
 from ..nn.layers import Sequential
@@ -16,20 +17,55 @@ from ..nn.members import FUNCTIONS, Member, is_ours, members
 from ..nn.module import Module
 from ..nn.state import is_scratch, is_state, kind_of
 
+_SETTINGS = "stride", "padding", "size", "axis", "n_heads", "causal", "eps"
+
 
 def layer_kinds(model: Module) -> dict[str, str]:
     """What stands at each path. Weights alone can't tell a ReLU from a Tanh, or from nothing."""
     kinds = {}
     for member in members(model):
-        layer, in_stack = member.value, isinstance(member.holder, Sequential)
-        is_known = is_ours(layer) or isinstance(layer, np.ufunc)
+        layer = member.value
         if (
-            member.route
-            and callable(layer)
-            and (in_stack or (is_known and isinstance(layer, Module | np.ufunc)))
+            isinstance(layer, np.ufunc)
+            or any(layer is f for f in ACTIVATIONS)
+            or (isinstance(layer, Module) and is_ours(layer))
         ):
-            kinds[member.path] = name_of(layer) if is_known else "layer of your own"
-    return kinds
+            kinds[member.path] = name_of(layer)
+        elif callable(layer) and isinstance(member.holder, Sequential):
+            kinds[member.path] = "layer of your own"
+    return {path: kind for path, kind in kinds.items() if path}
+
+
+def plain_numbers(model: Module) -> dict[str, dict[str, Any]]:
+    """For each module, its public attributes that are numbers, or lists or tuples of them."""
+
+    found: dict[str, dict[str, Any]] = {}
+    for path, module in model.named_modules().items():
+        for name, value in vars(module).items():
+            value = value.item() if isinstance(value, np.integer | np.bool) else value
+            items: Any = value if type(value) in (list, tuple) else [value]
+            is_public = not name.startswith("_") and name != "training"
+            if is_public and items and all(type(item) in (int, float, bool) for item in items):
+                found.setdefault(path, {})[name] = value
+    return found
+
+
+def check_settings(model: Module, saved: Mapping[str, Mapping[str, Any]]) -> None:
+    """A library layer must be set up as it was, but for what only training uses."""
+    for path, module in model.named_modules().items():
+        for name in _SETTINGS if is_ours(module) else ():
+            if (was := saved.get(path, {}).get(name)) not in (None, getattr(module, name, None)):
+                raise ValueError(
+                    f"layer {path} had {name}={was}, but is {module!r}. Build it as it was."
+                )
+
+
+def restore_numbers(model: Module, saved: Mapping[str, Mapping[str, Any]]) -> None:
+    """In a user's module, a plain number may be a statistic, so it comes back too."""
+    for path, module in model.named_modules().items():
+        for name, value in {} if is_ours(module) else saved.get(path, {}).items():
+            is_tuple = isinstance(value, list) and isinstance(vars(module).get(name), tuple)
+            vars(module)[name] = tuple(value) if is_tuple else value
 
 
 def check_saveable(model: Module) -> None:
@@ -70,8 +106,7 @@ def _obstacle(member: Member, paths: set[str]) -> str | None:
 
 def _hidden_layer(member: Member, inside: set[int]) -> str | None:
     """Look for weights that a function uses, but that the model doesn't hold."""
-    is_code = isinstance(member.value, (Module, *FUNCTIONS))
-    unvisited, seen = [member.value] if is_code else [], set()
+    unvisited, seen = [member.value] if callable(member.value) else [], set()
     while unvisited:
         for name, used in _used_by(unvisited.pop()):
             for found in members(used, enters=lambda value: id(value) not in inside):
@@ -85,28 +120,39 @@ def _hidden_layer(member: Member, inside: set[int]) -> str | None:
                         f"its code uses `{name}`, whose weights the model doesn't hold. "
                         "Make that a layer or an attribute of the model."
                     )
-                if isinstance(value, FUNCTIONS):
+                if callable(value) and not isinstance(value, type):
                     unvisited.append(value)
     return None
 
 
 def _used_by(function: Any) -> Iterator[tuple[str, Any]]:
     """Each value that a function gets from anywhere but its caller, with a name for it."""
-    if isinstance(function, Module):
-        yield from _used_by(type(function).forward)
-        for kind in type(function).__mro__:  # a layer may have been made in the class's body
-            yield from ((k, v) for k, v in vars(kind).items() if not hasattr(v, "__get__"))
+    if not isinstance(function, FUNCTIONS):
+        yield from _used_by_class(type(function))
     elif isinstance(function, partial):
         yield name_of(function.func), (function.func, function.args, function.keywords)
     elif isinstance(function, MethodType):
         yield function.__name__, (function.__self__, function.__func__)
-    elif hasattr(function, "__code__") and not is_ours(function):
+    elif isinstance(function, FunctionType) and not is_ours(function):
         yield "a default argument", (function.__defaults__, function.__kwdefaults__)
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
             with suppress(ValueError):  # a cell may be empty
                 yield name, cell.cell_contents
         for name in _globals_in(function.__code__):
             yield name, function.__globals__.get(name)
+
+
+def _used_by_class(kind: type) -> Iterator[tuple[str, Any]]:
+    """What a call of its objects may use: what was made in its body, and the methods it names."""
+    attributes = [pair for base in kind.__mro__[:-1] for pair in vars(base).items()]
+    yield from ((name, value) for name, value in attributes if not hasattr(value, "__get__"))
+    names = ["__call__", "forward"]
+    for wanted in names:  # the list grows as it is walked
+        for method in (value for name, value in attributes if name == wanted):
+            method = getattr(method, "__func__", method)  # as for a static method
+            if hasattr(method, "__code__"):
+                yield from _used_by(method)
+                names += set(method.__code__.co_names) - set(names)
 
 
 def _globals_in(code: CodeType) -> Iterator[str]:

@@ -111,3 +111,6 @@ def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor
     Tensor(1000.)
     """
     return logsumexp_op(as_tensor(x), axis=axis, keepdims=keepdims)
+
+
+ACTIVATIONS = relu, sigmoid, softmax, log_softmax

@@ -10,7 +10,9 @@ import numpy as np
 
 from ..dispatch import implements
 from ..op import Array, Op, Rule
+from ..stand_in import peek
 from .indexing import scattered
+from .shapes import as_part
 
 _LETTERS = ascii_uppercase + ascii_lowercase  # in the order in which NumPy numbers and sorts them
 
@@ -65,7 +67,11 @@ def _einsum(*arguments: Any, optimize: Any = False) -> Any:
         subscripts = ",".join(map(_as_letters, arguments[1::2]))
         subscripts += f"->{_as_letters(arguments[-1])}" if has_output else ""
     op = Op("einsum", _forward, *map(_rule_for, range(len(operands))))
-    return op(*operands, subscripts=subscripts, optimize=optimize)
+    result = op(*operands, subscripts=subscripts, optimize=optimize)
+    is_view = len(operands) == 1 and np.may_share_memory(
+        peek(result.value), peek(operands[0].value)
+    )
+    return as_part(result, operands[0]) if is_view else result
 
 
 def _as_letters(axes: Any) -> str:

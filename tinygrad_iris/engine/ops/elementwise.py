@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..arrays import FLOATS
+from ..arrays import FLOATS, as_array
 from ..dispatch import NoRule, implements, ufunc_op, value_of
 from ..op import Array, Op
 from ..tensor import Tensor, as_tensor
@@ -135,7 +135,11 @@ def constant(option: Any, name: str) -> Any:
     """An argument that has no rule, as it is now."""
     if getattr(option, "requires_grad", False):
         raise NoRule(f"{name} gets no gradient.")
-    return value_of(option).copy() if isinstance(option, Tensor | np.ndarray) else option
+    return (
+        as_array(value_of(option))
+        if hasattr(option, "shape") and not np.isscalar(option)
+        else option
+    )
 
 
 @implements(np.clip)

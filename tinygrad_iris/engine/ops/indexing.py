@@ -11,9 +11,11 @@ from types import EllipsisType, NoneType
 from typing import Any
 
 import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
 
 from ..arrays import Shape, refuse_lookalikes
 from ..dispatch import implements
+from ..habits import as_row
 from ..op import Array, Op
 from ..stand_in import StandIn, is_stand_in, one_call
 from ..tensor import Tensor
@@ -112,12 +114,18 @@ def _kept(part: Any) -> Any:
     return array if array.size or array.dtype == bool else array.astype(int)
 
 
+def _length(x: Tensor, axis: int) -> int:
+    return x.shape[normalize_axis_index(axis, x.ndim)]
+
+
 @implements(np.take)
 def _take(a: Any, indices: Any, axis: int | None = None, *, mode: str = "raise") -> Any:
     a, axis = (np.ravel(a), 0) if axis is None else (a, axis)
-    kept, n = _kept(indices), a.shape[axis]
+    kept, n = _kept(indices), _length(a, axis)
+    if mode not in ("raise", "wrap", "clip"):
+        raise ValueError(f"np.take's mode is 'raise', 'wrap' or 'clip', not {mode!r}")
     if mode != "raise":
-        kept = {"wrap": kept % n, "clip": np.clip(kept, 0, n - 1)}[mode]
+        kept = kept % n if mode == "wrap" else np.clip(kept, 0, n - 1)
     # To `take`, True is the number 1. To an index it would be a mask.
     return take(a, indices=kept * 1 if np.result_type(kept) == np.bool else kept, axis=axis)
 
@@ -140,17 +148,17 @@ def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
 def _array_split(ary: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
     cuts = constant(indices_or_sections, "where to split")
     if np.ndim(cuts) == 0:  # equal sections, of which the first few are one longer
-        lengths = map(len, np.array_split(np.empty(ary.shape[axis], []), cuts))
+        lengths = map(len, np.array_split(np.empty(_length(ary, axis), []), cuts))
         cuts = np.cumsum([*lengths])[:-1]
     bounds = zip([0, *cuts], [*cuts, None])
-    return [ary[along(axis, ary.ndim, slice(start, stop))] for start, stop in bounds]
+    return [as_row(ary[along(axis, ary.ndim, slice(start, stop))]) for start, stop in bounds]
 
 
 @implements(np.split)
 def _split(ary: Tensor, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
-    if np.ndim(indices_or_sections) == 0 and ary.shape[axis] % indices_or_sections:
+    if np.ndim(indices_or_sections) == 0 and _length(ary, axis) % indices_or_sections:
         raise ValueError(
-            f"{ary.shape[axis]} can't be split into {indices_or_sections} equal sections. "
+            f"{_length(ary, axis)} can't be split into {indices_or_sections} equal sections. "
             "np.array_split allows unequal ones."
         )
     return _array_split(ary, indices_or_sections, axis)

@@ -10,7 +10,7 @@ from ..op import Array, Op
 from ..stand_in import one_call
 from ..tensor import Tensor
 from .elementwise import nonzero
-from .indexing import index
+from .indexing import index, scattered
 from .reductions import Axis, aligned, reduced_axes
 from .shapes import Variadic
 
@@ -44,8 +44,17 @@ def cofactors_of(a: Array) -> Array:
 
 
 def _cofactors_rule(g: Array, out: Array, a: Array) -> Array:
-    """sum(g * out) * inv(a).T - out @ g.T @ inv(a).T"""
-    return np.sum(g * out, axis=(-2, -1), keepdims=True) * inv(a).mT - out @ g.mT @ inv(a).mT
+    """g * the cofactors of each minor, added up"""
+    # A cofactor is itself a determinant, of `a` less one row and one column. A formula with inv(a)
+    # would be quicker, but is wrong near a singular matrix.
+    n = a.shape[-1]
+    if n <= 1:
+        return np.zeros_like(a)
+    others = np.array([np.delete(np.arange(n), i) for i in range(n)])
+    minors = np.s_[..., others[:, None, :, None], others[None, :, None, :]]
+    signs = (1 - np.indices((n, n)).sum(axis=0) % 2 * 2).astype(a.dtype)
+    shares = (g * signs)[..., None, None] * cofactors(a[minors])
+    return scattered(shares, indices=(minors,), shape=a.shape)
 
 
 cofactors = Op("cofactors", cofactors_of, _cofactors_rule)
@@ -115,9 +124,10 @@ def _eigenpairs(a: Tensor, UPLO: str = "L") -> Any:
 
 def _norm_rule(g: Array, out: Array, x: Array, ord: Any, axis: Axis, keepdims: bool) -> Array:
     """g * sign(x) * (abs(x) / out) ** (ord - 1)"""
-    ratio = x / nonzero(aligned(out, x, axis))
+    length = aligned(out, x, axis)
+    ratio = x / nonzero(length)
     if ord not in (None, 2, "fro"):
-        ratio = np.sign(x) * nonzero(np.abs(ratio)) ** (ord - 1)
+        ratio = np.sign(x) * np.sign(length) * nonzero(np.abs(ratio)) ** (ord - 1)
     return aligned(g, x, axis) * ratio
 
 

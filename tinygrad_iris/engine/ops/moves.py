@@ -3,6 +3,7 @@
 To learn where such a function puts each element, number the elements and run it on the numbers.
 """
 
+import inspect
 from typing import Any
 
 import numpy as np
@@ -27,7 +28,9 @@ def _moving(function: Any) -> Op:
     op = Op(function.__name__, lambda x, args, **options: function(x, *args, **options), rule)
 
     @implements(function)
-    def move(x: Tensor, *args: Any, **options: Any) -> Any:
+    def move(x: Any = None, /, *args: Any, **options: Any) -> Any:
+        if x is None:  # it was passed by name, and the functions have several names for it
+            x = options.pop(next(iter(inspect.signature(function).parameters)))
         role = f"only the first argument of np.{op.name} is moved, and another"
         moved = op(x, **map_nested(lambda given: constant(given, role), {"args": args, **options}))
         return as_part(moved, x) if function in _VIEWS else moved

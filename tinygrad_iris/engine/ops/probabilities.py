@@ -12,9 +12,9 @@ import numpy as np
 
 from ..arrays import same
 from ..op import Array, Op, Options
-from ..stand_in import peek
-from ..tensor import Tensor, wrap
-from ..trees import map_nested
+from ..stand_in import is_stand_in, peek
+from ..tensor import Tensor, is_weight, wrap
+from ..trees import flattened, map_nested
 from .elementwise import astype, identity
 from .indexing import index, take
 from .moves import REARRANGING
@@ -44,9 +44,15 @@ class Probabilities(Tensor):
             sources = [*map(_recorded_source, inputs)]
             if all(s and s[::2] == self._source[::2] for s in sources):
                 return _noted(result, _moved(op, inputs, sources, options))
-        elif result.shape == self.shape and _is_unchanged(peek(result.value), peek(self._made)):
-            return _noted(result, self._source._replace(logits=None))  # as after `p * 1`
+        elif _is_unchanged(peek(result.value), peek(self._made), inputs):
+            return _noted(result, self._source._replace(logits=None))
         return result
+
+    def __reduce__(self) -> Any:
+        source = _recorded_source(self)
+        if source is None or is_weight(self):
+            return super().__reduce__()
+        return _noted, (wrap(self.value, self.node), source._replace(logits=None))
 
     def detach(self) -> Tensor:
         """The same value as a constant, which is still known for probabilities."""
@@ -96,6 +102,8 @@ def _moved(op: Op, inputs: Sequence[Any], sources: Sequence[Source], options: Op
     source = source._replace(logits=op(*logits, **options) if has_logits else None)
     if op in _COPYING or not source.n_classes:
         return source
+    if any(map(is_stand_in, flattened(options))):  # another index might mix the rows up
+        source = source._replace(logits=None)
     numbers = [
         _in_order(given.shape) if each.places is None else each.places
         for given, each in zip(inputs, sources)
@@ -107,8 +115,11 @@ def _in_order(shape: tuple[int, ...]) -> Array:
     return np.arange(math.prod(shape)).reshape(shape)
 
 
-def _is_unchanged(result: Array, made: Array) -> bool:
-    return bool(result.size and result.flat[0] == made.flat[0] and np.array_equal(result, made))
+def _is_unchanged(result: Array, made: Array, inputs: Sequence[Any]) -> bool:
+    """As after `p * 1`. A second tensor doesn't count: it may be a weight that only starts at 1."""
+    if result.shape != made.shape or not result.size or result.flat[0] != made.flat[0]:
+        return False
+    return sum(isinstance(given, Tensor) for given in inputs) == 1 and np.array_equal(result, made)
 
 
 def _noted(tensor: Tensor, source: Source) -> Tensor:

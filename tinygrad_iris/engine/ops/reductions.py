@@ -63,12 +63,12 @@ def _prod_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Ar
 
 def _others(x: Array) -> Array:
     """For each row, the product of all the other rows. `out / x` would fail at a zero."""
-    n, half = len(x), (len(x) + 1) // 2
+    n = len(x)
     if n <= 1:
         return np.ones_like(x)
-    a, b = x[:half], np.concatenate([x[half:], np.ones_like(x[: n % 2])])
+    a, b = x[::2], np.concatenate([x[1::2], np.ones_like(x[: n % 2])])
     rest = _others(a * b)  # for each pair of rows, the product of all the other pairs
-    return np.concatenate([rest * b, rest * a])[:n]
+    return np.stack([rest * b, rest * a], axis=1).reshape((n + n % 2, *x.shape[1:]))[:n]
 
 
 total = Op("sum", np.add.reduce, _sum_rule)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from ..arrays import as_array
 from ..dispatch import implements, value_of
 from ..op import Array, Op, Options
 from ..tensor import Tensor
@@ -101,7 +102,7 @@ def _broadcast_to(array: Tensor, shape: Any) -> Tensor:
 @implements(np.full_like)
 def _full_like(a: Tensor, fill_value: Any, dtype: Any = None, *, shape: Any = None) -> Any:
     if not isinstance(fill_value, Tensor) or np.dtype(dtype).kind != "f":
-        return np.full_like(a.value, value_of(fill_value), dtype, shape=shape)
+        return np.full_like(a.value, as_array(value_of(fill_value)), dtype, shape=shape)
     filling = astype(fill_value, dtype=np.dtype(dtype or a.dtype))
     return broadcast_to(filling, shape=a.shape if shape is None else shape)
 
