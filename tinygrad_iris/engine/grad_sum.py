@@ -2,6 +2,7 @@
 
 import inspect
 import warnings
+from typing import Any
 
 import numpy as np
 
@@ -16,7 +17,7 @@ class GradSum:
     which is harmless until someone uses the mix: a GAN's loop makes one, and throws it away.
     """
 
-    __slots__ = ("total", "at", "is_mixed", "has_warned")
+    __slots__ = ("total", "is_own", "at", "is_mixed", "has_warned")
 
     def __init__(self, earlier: "GradSum | None", gradient: Array, at: Array) -> None:
         self.at, self.is_mixed, self.has_warned = at, False, False
@@ -24,7 +25,13 @@ class GradSum:
             gradient = earlier.total + gradient
             self.is_mixed = earlier.is_mixed or not same(earlier.at, at)
             self.has_warned = earlier.has_warned
-        self.total: Array = np.array(gradient)  # a copy, as two inputs may get the same share
+        self.total, self.is_own = gradient, False  # two inputs may have got the same array
+
+    def writable(self, name: str | None) -> Array:
+        """The sum in an array of its own."""
+        if not self.is_own:
+            self.total, self.is_own = np.array(self.total), True
+        return self.read(name)
 
     def read(self, name: str | None) -> Array:
         if self.is_mixed and not self.has_warned:
@@ -43,3 +50,8 @@ def _first_frame_outside() -> int:
     while frame and frame.f_globals.get("__name__", "").startswith("tinygrad_iris."):
         level, frame = level + 1, frame.f_back
     return level
+
+
+def gradient_of(weight: Any) -> Array:
+    """A weight's `.grad` with no copy, for reading only. None if it has none, or is frozen."""
+    return weight._grad.read(weight.name) if weight._grad and weight.node else None

@@ -90,7 +90,7 @@ class Tensor(ArrayHabits):
     @property
     def grad(self) -> Array:
         """The gradient that `backward()` has added up: an array like `.data`, or None."""
-        return None if self._grad is None else self._grad.read(self.name)
+        return None if self._grad is None else self._grad.writable(self.name)
 
     @grad.setter
     def grad(self, new: ArrayLike | None) -> None:

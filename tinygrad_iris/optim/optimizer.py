@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.grad_sum import gradient_of
 from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .flat import Group, checked_parameters
@@ -48,7 +49,7 @@ class Optimizer:
     def step(self) -> None:
         """Update each parameter that has a gradient and isn't frozen. The others stay put."""
         is_ours = self.update.__module__ == "tinygrad_iris.optim.descent"
-        gradients: dict[Tensor, Array] = {p: p.grad if p.node else None for p in self.params}
+        gradients = {p: gradient_of(p) for p in self.params}
         for group in groups_of(self, [g is not None for g in gradients.values()]):
             g = np.concatenate([gradients[p].ravel() for p in group.params])
             if is_ours:

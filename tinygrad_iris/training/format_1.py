@@ -18,43 +18,48 @@ def upgraded(
     header: Mapping[str, Any], arrays: Mapping[str, Array], model: Module
 ) -> tuple[dict[str, Any], dict[str, Array]]:
     """The header and the arrays as format 2 would have written them for this model."""
-    own, now = kept(model), {id(m.value): m.path for m in members(model) if not m.is_repeat}
     then = list(members(model, lambda value: isinstance(value, Module | dict | list | tuple)))
-    moved = {
-        m.path: now[id(m.value)] for m in then if isinstance(m.value, Module) or is_weight(m.value)
-    }
+    # A shared layer goes by the path that finds it first, and that may now be another.
+    now = {id(m.value): m.path for m in members(model) if not m.is_repeat}
+    shareable = (m for m in then if isinstance(m.value, Module) or is_weight(m.value))
+    moved = {member.path: now[id(member.value)] for member in shareable}
     arrays = {moved.get(path, path): value for path, value in arrays.items()}
-
-    # What that walk never found keeps the value that it was made with. So does a tensor that isn't
-    # a weight, as it may have been the result of an op, which was left out.
-    found = {id(member.value) for member in then}
-    saved = {id(own[path].value) for path in arrays.keys() & own.keys()}
-    for path, member in own.items():
-        is_other_tensor = isinstance(member.value, Tensor) and not is_weight(member.value)
-        was_left_out = (
-            is_other_tensor and not is_ours(member.holder) and id(member.value) not in saved
-        )
-        if id(member.value) not in found or was_left_out:
-            arrays.setdefault(path, np.array(value_of(member.value)))
-    notes = {path: note_on(member) for path, member in own.items() if not is_weight(member.value)}
-    # Nor did it mark the weights. An entry that a user's module lacks was made by `forward`.
-    modules = {m.path: m for m in then if isinstance(m.value, Module) and not is_ours(m.value)}
     optimizer = header["optimizer"] and dict(header["optimizer"])
-    for path in arrays.keys() - own.keys() - set(optimizer["params"] if optimizer else ()):
-        place, _, name = path.rpartition(".")
-        if module := modules.get(place):
-            notes[path] = note_on(Member(None, (*module.route, (module.value, name))))
-            notes[path]["form"] = "tensor" if arrays[path].dtype.kind == "f" else "array"
-
     if optimizer:
         optimizer["params"] = [moved.get(path, path) for path in optimizer["params"]]
     # It named only the library's layers, each once, so the others are taken to be as they were.
     layers = layer_kinds(model) | {moved.get(p, p): kind for p, kind in header["layers"].items()}
-    return {
-        **header,
-        "layers": layers,
-        "optimizer": optimizer,
-        "entries": notes,
-        "numbers": {},
-        "fit": {},
-    }, arrays
+
+    own = kept(model)
+    entries = _notes(own, then, arrays, trained=optimizer["params"] if optimizer else [])
+    added = {"layers": layers, "optimizer": optimizer, "entries": entries, "numbers": {}, "fit": {}}
+    return {**header, **added}, _never_saved(own, then, arrays) | arrays
+
+
+def _never_saved(
+    own: Mapping[str, Member], then: list[Member], arrays: Mapping[str, Array]
+) -> dict[str, Array]:
+    """What format 1 didn't find, or may have left out as an op's result, keeps its first value."""
+    found = {id(member.value) for member in then}
+    saved = {id(own[path].value) for path in arrays.keys() & own.keys()}
+
+    def is_missing(member: Member) -> bool:
+        may_be_result = isinstance(member.value, Tensor) and not is_weight(member.value)
+        return id(member.value) not in found or (may_be_result and not is_ours(member.holder))
+
+    missing = {p: m for p, m in own.items() if id(m.value) not in saved and is_missing(m)}
+    return {path: np.array(value_of(member.value)) for path, member in missing.items()}
+
+
+def _notes(
+    own: Mapping[str, Member], then: list[Member], arrays: Mapping[str, Array], trained: list[str]
+) -> dict[str, Any]:
+    """Format 1 didn't mark the weights. An entry that a user's module lacks is from `forward`."""
+    notes = {path: note_on(member) for path, member in own.items() if not is_weight(member.value)}
+    modules = {m.path: m for m in then if isinstance(m.value, Module) and not is_ours(m.value)}
+    for path in arrays.keys() - own.keys() - set(trained):
+        place, _, name = path.rpartition(".")
+        if module := modules.get(place):
+            notes[path] = note_on(Member(None, (*module.route, (module.value, name))))
+            notes[path]["form"] = "tensor" if arrays[path].dtype.kind == "f" else "array"
+    return notes

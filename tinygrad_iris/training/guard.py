@@ -6,6 +6,7 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..engine.grad_sum import gradient_of
 from ..engine.node import ancestry, clock
 from ..engine.tensor import Tensor, assign
 from ..introspect.anomaly import AnomalyError, detect_anomaly
@@ -34,7 +35,7 @@ class Guard:
         leaves = [node for node in ancestry(loss.node) if node.keeper and not node.op]
         if strays := [node for node in leaves if node.keeper() not in self.trained]:  # type: ignore[misc]
             self._refuse(strays)
-        gradients = [p.grad for p in self.trained if p.requires_grad]
+        gradients = map(gradient_of, self.trained)
         if not math.isfinite(loss.item() + sum(np.vdot(g, g) for g in gradients if g is not None)):
             raise NotFinite
         self.last_good = {p: p.value for p in self.trained}

@@ -95,10 +95,18 @@ implements(np.minimum.reduce)(_reduction(smallest, 0))
 root = Op("root", np.sqrt, lambda g, out, x: np.where(x == 0, 0, g) / (2 * nonzero(out)))
 
 
+def _var_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool, ddof: float) -> Array:
+    """g * 2 * (x - mean) / n"""
+    n = max(_count(x, axis) - ddof, 0)
+    return aligned(g, x, axis) * 2 / n * (x - np.mean(x, axis=axis, keepdims=True))
+
+
+variance = Op("var", np.var, _var_rule)
+
+
 @implements(np.var)
 def _var(a: Tensor, axis: Axis = None, *, ddof: float = 0, keepdims: bool = False) -> Any:
-    squares = np.square(a - mean(a, axis=axis, keepdims=True))
-    return total(squares, axis=axis, keepdims=keepdims) / max(_count(a, axis) - ddof, 0)
+    return variance(a, axis=axis, keepdims=keepdims, ddof=ddof)
 
 
 @implements(np.std)
