@@ -137,7 +137,9 @@ def chains():
 
 def prepare_fit(name, sizes, n_rows, batch_size, epochs):
     x, y = task(sizes, n_rows)
-    train = FITTERS[name](first_weights(sizes), x, y, batch_size, 1e-3)
+    # With some wrong labels and short steps, the gradients stay as they are early in a real run.
+    y[::3] = np.roll(y[::3], 1)
+    train = FITTERS[name](first_weights(sizes), x, y, batch_size, 1e-4)
     loss = train(epochs)
     loss = loss() if callable(loss) else loss  # scikit-learn's is measured outside the race
     return lambda: train(epochs) and loss
@@ -150,7 +152,7 @@ def fit():
         for _ in range(7):  # in fresh processes, as some of JAX's are twice as fast as others
             # Each library shuffles in its own way, so the losses agree only roughly.
             work = sizes, n_rows, batch_size, epochs
-            found = race(prepare_fit, names, *work, per=epochs, rounds=3, rtol=0.25)
+            found = race(prepare_fit, names, *work, per=epochs, rounds=3, rtol=0.05)
             for name, seconds in found.items():
                 times[name].append(median(seconds))
         title = f"An epoch of {n_rows} rows, {'-'.join(map(str, sizes))}, batch {batch_size}"

@@ -25,11 +25,13 @@ def real_numbers(value: Any) -> Array:
 
 def refuse_lookalikes(value: Any) -> None:
     """Two kinds of array mean something that `np.asarray` drops without a word."""
+    if type(value) is np.ndarray:
+        return
     if isinstance(value, list | tuple):
         if not {float, int}.issuperset(map(type, value)):
             for item in value:
                 refuse_lookalikes(item)
-    elif type(value) is not np.ndarray and isinstance(value, np.ndarray):
+    elif isinstance(value, np.ndarray):
         if isinstance(value, np.matrix):
             raise TypeError(
                 "for an np.matrix, `*` is the matrix product, which it isn't here. "

@@ -36,7 +36,7 @@ def backpropagate(
             continue
 
         recalled = recall(node) if recall else node
-        for position, raw in recalled.shares(g):
+        for position, raw in recalled.shares(g).items():
             parent, share = recalled.parents[position], recalled.fitted(raw, position)
             if parent in gradients:  # a second path to this parent: paths add up
                 gradients[parent] = gradients[parent] + share

@@ -25,7 +25,8 @@ class GradSum:
             gradient = earlier.total + gradient
             self.is_mixed = earlier.is_mixed or not same(earlier.at, at)
             self.has_warned = earlier.has_warned
-        self.total, self.is_own = gradient, False  # two inputs may have got the same array
+        self.total: Array = gradient
+        self.is_own = False  # two inputs may have got the same array
 
     def writable(self, name: str | None) -> Array:
         """The sum in an array of its own."""

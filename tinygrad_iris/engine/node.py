@@ -7,7 +7,7 @@ nobody wants, such as a batch of data, is a *constant*. It has no node, and so i
 Nothing points forwards, so Python frees a graph as soon as its last result is dropped.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from itertools import count
@@ -35,10 +35,10 @@ class Node:
     # this is a weak reference to it: calling it gives the tensor, or None if that has been freed.
     keeper: Callable[[], Any] | None = None
 
-    def shares(self, g: Array) -> Iterable[tuple[int, Array]]:
-        """Given the gradient of `out`, the position of each parent and its share of that."""
+    def shares(self, g: Array) -> dict[int, Array]:
+        """Given the gradient of `out`, each parent's share of it, by position."""
         assert self.op is not None
-        return self.op.shares(self.parents.keys(), g, self.out, self.args, self.options).items()
+        return self.op.shares(self.parents, g, self.out, self.args, self.options)
 
     def fitted(self, share: Array, position: int) -> Array:
         """A share, brought to the shape and dtype of its input.

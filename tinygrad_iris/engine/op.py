@@ -56,7 +56,7 @@ class Op:
     def shares(
         self, wanted: Iterable[int], g: Array, out: Array, args: Sequence[Array], options: Options
     ) -> dict[int, Array]:
-        """Run the rules of the inputs at the `wanted` positions."""
+        """Run the rules of the inputs at the `wanted` positions, which may be a dict's keys."""
         return {position: self.rules[position](g, out, *args, **options) for position in wanted}
 
     def __repr__(self) -> str:

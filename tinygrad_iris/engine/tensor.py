@@ -13,7 +13,6 @@ from collections.abc import Sequence
 from threading import Lock
 from typing import Any
 
-import numpy as np
 from numpy.typing import ArrayLike
 
 from .arrays import as_array, as_floats  # each returns a checked, private copy of what it is given
@@ -46,7 +45,7 @@ class Tensor(ArrayHabits):
         self.requires_grad, self.name, self._origin = requires_grad, name, Origin.USER
 
     def _start(self, value: Array, node: Node | None) -> None:
-        value.setflags(write=False)  # so that a slip against the promise is an error
+        value.setflags(False)  # no longer writable, so that a slip against the promise is an error
         self._value, self.node, self.name = value, node, None
         self._grad: GradSum | None = None
         self._loan: Loan | None = None
@@ -168,7 +167,7 @@ def wrap(value: Array, node: Node | None = None) -> Tensor:
 
 def assign(tensor: Tensor, value: Array) -> None:
     """Point a tensor to a new array, as an optimizer does. Its old one lives on in old nodes."""
-    value.setflags(write=False)
+    value.setflags(False)  # no longer writable
     tensor._value, tensor._loan = value, None
 
 
@@ -186,7 +185,7 @@ def start_of_pass(loss: Tensor, seed: ArrayLike | None) -> tuple[Node, Array]:
             f"a gradient starts from one number, but this tensor has shape {loss.shape}. "
             "Reduce it with .sum() or .mean(), or pass a seed of that shape."
         )
-    return loss.node, np.ones(loss.shape, loss.dtype)
+    return loss.node, loss.dtype.type(1).reshape(loss.shape)
 
 
 def _like(tensor: Tensor, given: object, role: str) -> Array:

@@ -73,10 +73,13 @@ class Group(FlatParameters):
         # The parts of the vector, for a rule that treats each element on its own.
         self.blocks = [slice(start, start + _BLOCK) for start in range(0, self.size, _BLOCK)]
 
-    def step(self, g: Array, update: Callable[..., Array], parts: Iterable[slice]) -> None:
+    def step(self, g: Array, update: Callable[..., Array], parts: Sequence[slice]) -> None:
         w = self.read()
-        for part in parts:  # each part of g is free for the new weights once it has been used
-            g[part] = update(w[part], g[part], self.t + 1, *[row[part] for row in self._rows])
+        if len(parts) == 1:
+            g[:] = update(w, g, self.t + 1, *self._rows)
+        else:  # each part of g is free for the new weights once it has been used
+            for part in parts:
+                g[part] = update(w[part], g[part], self.t + 1, *self.moments[:, part])
         self.write(g)
         self.t += 1
         flush(self.moments, self.t)
