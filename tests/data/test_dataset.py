@@ -119,3 +119,8 @@ def test_spirals_follow_their_seed():
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_hidden_cells_are_refused():
+    with pytest.raises(ValueError, match="hidden cells"):
+        data.Dataset(np.ma.masked_equal([[1.0], [-999.0]], -999), [0, 1])

@@ -93,9 +93,8 @@ class Linear(Module):
         check_features(self, x, self.in_features, self.weight)
         if x.ndim == 2:
             return x @ self.weight if self.bias is None else linear(x, self.weight, self.bias)
-        out = Linear.forward(
-            self, reshape(x, shape=(-1, self.in_features))
-        )  # as one tall matrix of rows
+        rows = reshape(x, shape=(-1, self.in_features))  # as one tall matrix
+        out = Linear.forward(self, rows)
         return reshape(out, shape=(*x.shape[:-1], out.shape[-1]))
 
     def _shape_after(self, shape: RowShape) -> RowShape:

@@ -1,8 +1,7 @@
 """`fit`'s step and its metrics, traced once and then replayed.
 
-A replay does just what was traced. So it is used only if no code of the user's would run, and is
-traced again if anything but a value has changed. It works on copies of the weights and the moments,
-which `load` takes from the model and the optimizer and `store` gives back.
+It works on copies of the weights and the moments, which `load` takes from the model and the
+optimizer and `store` gives back. So nothing that a user can hold shares memory with it.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,84 +15,18 @@ from .. import nn
 from ..compiler.replay import Buffers, Program, program_for, run, zeros
 from ..compiler.rewrites import EXACT, QUICKEST
 from ..compiler.tracer import Symbol, Tape, Untraceable
-from ..engine.dispatch import IMPLEMENTATIONS
 from ..engine.mode import using
 from ..engine.op import Array
-from ..engine.ops.activations import ACTIVATIONS
 from ..engine.random import generator
 from ..engine.tensor import Tensor, wrap
 from ..engine.transforms import gradients_of
-from ..nn.members import Member, is_ours, members
-from ..nn.module import FitNotes, training_mode
-from ..optim.descent import SGD, Adam, AdamW
+from ..nn.module import training_mode
 from ..optim.flat import Group, flush
-from ..optim.optimizer import groups_of
 from . import job
 from .evaluation import Measure, evaluating
 from .inputs import scores_of
 
-# The layers that a replay can stand in for, with the attributes where each keeps tensors or layers.
-_LAYERS: dict[type, Sequence[str]] = {
-    **dict.fromkeys([nn.Sequential, nn.ReLU, nn.Tanh, nn.Sigmoid, nn.Softmax, nn.Dropout], ()),
-    **dict.fromkeys([nn.Linear, nn.LayerNorm, nn.Conv2d], ("weight", "bias")),
-    **dict.fromkeys([nn.Standardize, nn.Unstandardize], ("mean", "scale")),
-    nn.RNN: ("from_input", "from_state"),
-    nn.GRU: ("from_input", "from_state", "gates_from_input", "gates_from_state"),
-    **{nn.Flatten: (), nn.MaxPool2d: (), nn.Embedding: ("weight",)},
-    nn.SelfAttention: ("query", "key", "value", "output"),
-}
-_OPTIMIZERS = SGD, Adam, AdamW
-_SETTINGS = "lr", "momentum", "betas", "eps", "weight_decay"
-
-
-def compiled_for(data: Measure, optimizer: Any, earlier: "Compiled | None") -> "Compiled | None":
-    """A compiled step for things as they are now: the `earlier` one if it still fits."""
-    found = list(members(data.model))
-    if not (
-        job.name_of(data.loss) and type(optimizer) in _OPTIMIZERS and all(map(_is_plain, found))
-    ):
-        return None
-    if not all(map(is_ours, (optimizer.zero_grad, optimizer.step, optimizer.update))):
-        return None
-    held = [member.value for member in found]
-    trained = {each for each in held if isinstance(each, Tensor) and each.requires_grad}
-    if not trained or not trained <= set(optimizer.params):
-        return None  # the engine will say what is wrong
-    groups = groups_of(optimizer, [p in trained for p in optimizer.params])
-    settings = np.hstack([getattr(optimizer, name, 0) for name in (*_SETTINGS, "nesterov")])
-    structure = [*map(_structure, held), *map(id, groups), (settings != 0).tolist()]
-    if earlier is None or structure != earlier.structure:
-        earlier = Compiled(data, optimizer, groups, held, structure)
-    earlier.load()
-    return earlier
-
-
-def _is_plain(member: Member) -> bool:
-    """Whether this part of a model is as the library made it, and holds no code of the user's."""
-    value = member.value
-    if member.route and isinstance(value, Tensor | nn.Module):
-        holder, key = member.route[-1]
-        if not (
-            key in _LAYERS.get(type(holder), ())
-            or (type(holder) is nn.Sequential and key.isdigit())
-        ):
-            return False  # no layer uses it, so it would get no gradient
-    if isinstance(value, Tensor):
-        return not value.op
-    if isinstance(value, nn.Module):
-        return type(value) in _LAYERS and is_ours(value.forward)
-    if isinstance(value, np.ufunc):
-        return value in IMPLEMENTATIONS
-    return isinstance(value, np.floating | FitNotes | list) or any(value is f for f in ACTIVATIONS)
-
-
-def _structure(value: Any) -> Any:
-    """All of one part of a model that a trace depends on."""
-    if isinstance(value, nn.Module):
-        return id(value), {
-            k: v for k, v in vars(value).items() if isinstance(v, int | float | np.number)
-        }
-    return id(value), getattr(value, "requires_grad", None)
+SETTINGS = "lr", "momentum", "betas", "eps", "weight_decay"
 
 
 class _Vectors:
@@ -112,6 +45,8 @@ class _Vectors:
 
 
 class Compiled:
+    """The programs for one model and optimizer. Each is traced when its shapes first come up."""
+
     def __init__(
         self, data: Measure, optimizer: Any, groups: list[Group], held: list[Any], structure: Any
     ) -> None:
@@ -125,13 +60,12 @@ class Compiled:
             self.gradients |= vectors.by_weight(vectors.gradient)
         self.fixed = {t: t.numpy() for t in held if isinstance(t, Tensor) and t not in self.values}
         self.values |= self.fixed
-        self.settings: dict[str, list[float]] = {k: [] for k in _SETTINGS if hasattr(optimizer, k)}
+        self.settings: dict[str, list[float]] = {k: [] for k in SETTINGS if hasattr(optimizer, k)}
         self.draws = any(isinstance(layer, nn.Dropout) for layer in held)
         self.buffers = Buffers()
         self.programs: dict[Any, Any] = {}
-        self.checked: list[
-            tuple[Array, int]
-        ] = []  # each state and step count, as last found finite
+        # Each group's state and step count, as they were when last found finite.
+        self.checked: list[tuple[Array, int]] = []
         self.is_ahead = False  # of the model and the optimizer
 
     def load(self) -> None:

@@ -14,7 +14,8 @@ from ..engine.tensor import Tensor
 from ..nn.module import FitNotes, Module, training_mode
 from ..nn.normalization import BatchNorm
 from . import job
-from .compiled import Compiled, compiled_for
+from .compilable import compiled_for
+from .compiled import Compiled
 from .evaluation import Measure, blocks, evaluating
 from .guard import Guard, NotFinite
 from .inputs import Intake, columns_of, scores_of

@@ -30,9 +30,8 @@ class Intake:
         x = numbers(x, name, self.notes.x_columns)
         if x.ndim == 1 and self.in_features == 1:
             x = x[:, None]
-        dtype: Any = {"f": self.dtype, "b": bool}.get(
-            x.dtype.kind, np.int64
-        )  # uint8 would wrap round
+        # int64 for whole numbers, as arithmetic on uint8 would wrap round.
+        dtype: Any = {"f": self.dtype, "b": bool}.get(x.dtype.kind, np.int64)
         return np.ascontiguousarray(x, dtype)
 
     def examples(self, x: Any, y: Any, role: str = "") -> tuple[Array, Array]:

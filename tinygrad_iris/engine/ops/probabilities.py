@@ -42,7 +42,8 @@ class Probabilities(Tensor):
         result = super()._apply(op, inputs, options)
         if op in _COPYING or op in _MOVING:
             sources = [*map(_recorded_source, inputs)]
-            if all(s and s[::2] == self._source[::2] for s in sources):
+            kind = self._source.activation, self._source.n_classes
+            if {s and (s.activation, s.n_classes) for s in sources} == {kind}:
                 return _noted(result, _moved(op, inputs, sources, options))
         elif _is_unchanged(peek(result.value), peek(self._made), inputs):
             return _noted(result, self._source._replace(logits=None))
