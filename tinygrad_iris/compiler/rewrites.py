@@ -14,14 +14,15 @@ import numpy as np
 from ..engine.arrays import FLOATS, Shape
 from ..engine.op import Array
 from ..engine.ops.reductions import Axis, reduced_axes
+from ..engine.stand_in import one_call
 from .tracer import Symbol
 
 _FEW, _SMALL, _MEDIUM = 4, 8192, 32_768  # elements; past these, the plain call is as good
 
 
-def _call(function: Any, *args: Any) -> Symbol:
-    """Put a method on the tape, which NumPy would not hand to a symbol by itself."""
-    return next(arg for arg in args if isinstance(arg, Symbol)).record(function, args, {})
+def _call(function: Any, *args: Any) -> Array:
+    """Call a function that NumPy would not hand to a symbol by itself."""
+    return one_call(function)(*args)
 
 
 def _elementwise(ufunc: np.ufunc, *args: Any, **options: Any) -> Array:
@@ -40,7 +41,7 @@ def _is_number(value: Any) -> bool:
 
 def _fitted(shape: Shape, x: Any, dtype: np.dtype[Any]) -> Array:
     if _is_number(x):
-        return _call(np.array, x, dtype) if isinstance(x, Symbol) else np.array(x, dtype)
+        return _call(np.array, x, dtype)
     if x.dtype != dtype and x.size <= _SMALL:
         x = x.astype(dtype)
     if x.shape in ((), shape) or math.prod(shape) > _SMALL:
@@ -50,12 +51,7 @@ def _fitted(shape: Shape, x: Any, dtype: np.dtype[Any]) -> Array:
     x = x.reshape((1,) * (len(shape) - x.ndim) + x.shape)
     for axis, length in enumerate(shape):
         if x.shape[axis] != length:  # take element 0 again and again
-            repeats = np.zeros(length, np.intp)
-            x = (
-                _call(np.ndarray.take, x, repeats, axis)
-                if isinstance(x, Symbol)
-                else x.take(repeats, axis)
-            )
+            x = _call(np.ndarray.take, x, np.zeros(length, np.intp), axis)
     return x
 
 

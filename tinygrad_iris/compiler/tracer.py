@@ -92,26 +92,16 @@ class Tape(ExitStack):
 
     def record(self, function: Function, args: Sequence[Any], options: Options) -> Any:
         """Make a call on the examples, write it down, and return a symbol for its result."""
-        if self.is_open and function in self.rewrites:
+        if not self.is_open:
+            return function(*map_nested(peek, tuple(args)), **map_nested(peek, options))
+        if function in self.rewrites:
             result = self.rewrites[function](*args, **options)
             if result is not None:
                 return result
-        if self.is_open and "out" in options:
-            refuse("`array += x`, or another write into a plain array")
-        values = map_nested(peek, tuple(args))
-        if function in _PYTHON_OPERATORS and all(type(v) in (int, float) for v in values):
+        if function in _PYTHON_OPERATORS and all(type(peek(arg)) in (int, float) for arg in args):
             function = _PYTHON_OPERATORS[function]
-        try:
-            result = function(*values, **map_nested(peek, options))
-        except ValueError as error:
-            if self.is_open and "read-only" in str(error):  # as every example is
-                refuse(f"{full_name(function)}, which writes into an array")
-            raise
-        if not self.is_open:
-            return result
+        result = _on_examples(function, args, options)
         call = Call(function, *map_nested(self._as_argument, (tuple(args), options)))
-        if result is None or any(result is arg for arg in args if isinstance(arg, np.ndarray)):
-            refuse(f"{full_name(function)}, which writes into an array")
         if function in _EFFECTS:
             self.effects.append(call)
         key = call if function in _EFFECTS else (function, _key(call.args), _key(call.options))
@@ -157,6 +147,21 @@ class Tape(ExitStack):
         if isinstance(value, Symbol | np.ndarray | np.generic):
             return self.constant(peek(value)).call
         return value
+
+
+def _on_examples(function: Function, args: Sequence[Any], options: Options) -> Any:
+    """The result of a call, unless it writes into one of its arguments."""
+    if "out" in options:
+        refuse("`array += x`, or another write into a plain array")
+    try:
+        result = function(*map_nested(peek, tuple(args)), **map_nested(peek, options))
+    except ValueError as error:
+        if "read-only" not in str(error):  # every example is, so NumPy refuses to write into one
+            raise
+        result = None
+    if result is None or any(result is arg for arg in args if isinstance(arg, np.ndarray)):
+        refuse(f"{full_name(function)}, which writes into an array")
+    return result
 
 
 def _key(value: Any) -> Hashable:

@@ -30,7 +30,7 @@ def backpropagate(
     waiting = [(-root.born, root)]  # a heap pops its smallest entry, which is the youngest node
     while waiting:
         _, node = heappop(waiting)
-        g = whole(gradients.pop(node))  # as a rule, `whole` changes nothing
+        g = whole(gradients.pop(node))  # for most nodes, `whole` changes nothing
         yield node, g
         if not node.parents:  # a leaf
             continue

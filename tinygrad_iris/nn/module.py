@@ -98,7 +98,7 @@ class Module(Owner):
 
     @property
     def training(self) -> bool:
-        """Whether what only training uses, such as dropout, is on. It is in a new module."""
+        """Whether the module is in training mode, where dropout is on. A new one starts so."""
         forced = _forced_modes.get() or {}
         return forced.get(id(self), forced.get(None, vars(self).get("training", True)))
 

@@ -27,9 +27,8 @@ _STEPS_AT_ONCE = 64  # a replay is checked this often, and Ctrl-C loses no more
 def settle(model: Module, loss: Loss, training: Any, validation: Any) -> dict[str, Measure]:
     """Check the data, and note the model's job. Return what to measure, by its prefix."""
     intake = Intake(model)
-    x_columns, y_columns = (
-        _columns(columns_of(given), known) for given, known in zip(training, intake.notes[-2:])
-    )
+    x_columns = _columns(columns_of(training[0]), known=intake.notes.x_columns)
+    y_columns = _columns(columns_of(training[1]), known=intake.notes.y_columns)
     intake.notes = FitNotes(x_columns=x_columns, y_columns=y_columns)
     x, y = intake.examples(*training)
     rows = {"": (x, y)}
@@ -39,7 +38,8 @@ def settle(model: Module, loss: Loss, training: Any, validation: Any) -> dict[st
         for x_part, y_part in rows.values():
             scores = scores_of(model, x_part[:2])
             job.check_scores(scores, loss)
-            job.check_targets(scores, y_part, loss, intake.rows_at_once(x_part))
+            for block in blocks(len(y_part), intake.rows_at_once(x_part)):
+                job.check_targets(scores, y_part[block], loss)
     its_job = job.job_for(loss, scores, y)
     vars(model)["fit_notes"] = FitNotes(
         its_job, job.name_of(loss), x.ndim - 1, y.ndim - 1, x_columns, y_columns
@@ -86,9 +86,8 @@ class Epochs:
         self.may_have_changed = True
 
     def train_and_measure(self, epoch: int) -> dict[str, float]:
-        with np.errstate(
-            all="ignore"
-        ):  # the guard explains an overflow better than a warning would
+        # The guard explains an overflow better than NumPy's warnings would.
+        with np.errstate(all="ignore"):
             if self.may_have_changed:
                 self._look()
             order = generator().permutation(len(self.data.x))

@@ -133,10 +133,8 @@ class Measure:
         first = scores_of(self.model, self.x[self.blocks[0]])
         scores = chain([first], (scores_of(self.model, self.x[block]) for block in self.blocks[1:]))
         # A user's loss needn't be a mean over the rows, so it sees them all together if they fit.
-        if (
-            not job.name_of(self.loss)
-            and first.size < first.size * len(self.blocks) <= _MOST_JOINED
-        ):
+        can_be_joined = len(self.blocks) > 1 and first.size * len(self.blocks) <= _MOST_JOINED
+        if can_be_joined and not job.name_of(self.loss):
             return self.joined([self.of(np.concatenate(list(scores)), self.y)])
         return self.joined(self.of(s, self.y[block]) for s, block in zip(scores, self.blocks))
 

@@ -75,12 +75,10 @@ def check_scores(scores: Tensor, loss: Loss) -> None:
         _warn_of_hidden_softmax(scores)
 
 
-def check_targets(scores: Tensor, y: Array, loss: Loss, rows_at_once: int) -> None:
+def check_targets(scores: Tensor, y: Array, loss: Loss) -> None:
     """Raise now at a target that the loss would refuse only when its batch came up."""
     if name_of(loss):
-        for start in range(0, len(y), rows_at_once):
-            part = y[start : start + rows_at_once]
-            loss_of(wrap(np.zeros((len(part), *scores.shape[1:]), scores.dtype)), part, loss)
+        loss_of(wrap(np.zeros((len(y), *scores.shape[1:]), scores.dtype)), y, loss)
 
 
 # Metrics are added up block by block: first a tally of each block, and then the metric of them all.

@@ -135,11 +135,8 @@ def constant(option: Any, name: str) -> Any:
     """An argument that has no rule, as it is now."""
     if getattr(option, "requires_grad", False):
         raise NoRule(f"{name} gets no gradient.")
-    return (
-        as_array(value_of(option))
-        if hasattr(option, "shape") and not np.isscalar(option)
-        else option
-    )
+    is_array = hasattr(option, "shape") and not np.isscalar(option)
+    return as_array(value_of(option)) if is_array else option
 
 
 @implements(np.clip)
