@@ -64,6 +64,51 @@ def predictions(model):
     return tg.predict_proba(model, IRIS.x[::50]).tolist()
 
 
+# Three more, from format 2 on, for what format 3 treats differently.
+
+SEPALS, PETALS = IRIS.x[:, :2], IRIS.x[:, 2:] * [1000, 1]
+FREQUENCIES = np.sin(np.arange(24.0)).reshape(4, 6)
+
+
+def regression():
+    """It is stopped early, and its targets have very different scales."""
+    hidden = Linear(2, 5), ReLU(), Linear(5, 2)
+    model = Sequential(Standardize(SEPALS), *hidden, tg.nn.Unstandardize(PETALS))
+    optimizer = tg.optim.Adam(model.parameters(), lr=0.1)
+
+    def learn():
+        options = {"validation": (SEPALS[::7], PETALS[::7]), "patience": 2, "verbose": False}
+        assert len(tg.fit(model, SEPALS, PETALS, optimizer, tg.mse_loss, **options)["loss"]) < 100
+
+    return model, optimizer, learn, lambda: tg.predict(model, SEPALS[::50]).tolist()
+
+
+def jobless():
+    """A loop of its own trains it, so it has class names and no job."""
+    model = Sequential(Linear(4, 3))
+    optimizer = tg.optim.Adam(model.parameters(), lr=0.1)
+
+    def learn():
+        for _ in range(30):
+            optimizer.zero_grad()
+            tg.cross_entropy(model(IRIS.x), IRIS.y).backward()
+            optimizer.step()
+
+    def outputs():
+        return [*tg.predict(model, IRIS.x[::50]).tolist(), *predictions(model)[0]]
+
+    return model, optimizer, learn, outputs
+
+
+def function():
+    """A function in it holds an array."""
+    model = Sequential(lambda x: np.sin(x @ FREQUENCIES), Linear(6, 3))
+    optimizer = tg.optim.Adam(model.parameters(), lr=0.02)
+    return model, optimizer, lambda: train(model, optimizer), lambda: predictions(model)
+
+
+RUNS = {build.__name__: build for build in (regression, jobless, function)}
+
 if __name__ == "__main__":
     results = {}
     for name, build in MODELS.items():
@@ -74,4 +119,13 @@ if __name__ == "__main__":
         results[name] = {"saved": predictions(model)}
         train(model, optimizer)
         results[name]["resumed"] = predictions(model)
+    for name, build in RUNS.items() if sys.argv[1] != "1" else ():
+        tg.manual_seed(1)
+        model, optimizer, learn, outputs = build()
+        learn()
+        class_names = None if name == "regression" else IRIS.class_names
+        tg.save(FOLDER / f"format_{sys.argv[1]}_{name}.npz", model, optimizer, class_names)
+        results[name] = {"saved": outputs()}
+        learn()
+        results[name]["resumed"] = outputs()
     (FOLDER / f"format_{sys.argv[1]}.json").write_text(json.dumps(results) + "\n")

@@ -129,6 +129,17 @@ def test_each_format_predicts_and_resumes_as_its_release_did(version, name):
     assert_allclose(saved_models.predictions(model), expected["resumed"], rtol=1e-9)
 
 
+@pytest.mark.parametrize("version", [2])
+@pytest.mark.parametrize("name", saved_models.RUNS)
+def test_other_runs_go_on_as_in_their_release(version, name):
+    expected = json.loads((saved_models.FOLDER / f"format_{version}.json").read_text())[name]
+    model, optimizer, learn, outputs = saved_models.RUNS[name]()
+    tg.load(saved_models.FOLDER / f"format_{version}_{name}.npz", model, optimizer)
+    assert_allclose(outputs(), expected["saved"], rtol=1e-12)
+    learn()
+    assert_allclose(outputs(), expected["resumed"], rtol=1e-9)
+
+
 @pytest.mark.parametrize("other", [[np.tanh], [], [lambda x: x], [ReLU(), ReLU()]])
 def test_another_layer_or_none_is_refused(tmp_path, other):
     tg.save(tmp_path / "m.npz", Sequential(Linear(2, 2), ReLU()))
