@@ -9,9 +9,9 @@ from hypothesis.extra import numpy as hnp
 
 import tinygrad_iris as tg
 from tinygrad_iris.engine.ops.activations import dropout_op
-from tinygrad_iris.engine.ops.indexing import scattered
+from tinygrad_iris.engine.ops.im2col import im2col
 from tinygrad_iris.engine.ops.linalg import cofactors
-from tinygrad_iris.engine.ops.windows import windows
+from tinygrad_iris.engine.support.sparse import scattered
 
 
 class Case(NamedTuple):
@@ -416,9 +416,9 @@ TABLE = {
     "norm of vectors": ORDERS.flatmap(
         lambda order: reduction(np.linalg.norm, min_side=2, axes=one_axis, ord=order)
     ),
-    "windows": st.builds(
+    "im2col": st.builds(
         dict, size=st.integers(1, 2), stride=sides, padding=st.integers(0, 1)
-    ).flatmap(lambda options: of_shapes(partial(windows, **options), st.just([(2, 2, 3, 1)]))),
+    ).flatmap(lambda options: of_shapes(partial(im2col, **options), st.just([(2, 2, 3, 1)]))),
     "dropout": elementwise(lambda x: dropout_op(x, np.full(x.shape, 2, x.dtype)), ANY),
     **{
         f.__name__: elementwise(f, ANY)

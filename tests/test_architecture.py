@@ -1,4 +1,4 @@
-"""Each part of the package imports only from the parts below it."""
+"""The layout: each part imports only from the parts below it, and the lessons stay short."""
 
 import ast
 import re
@@ -6,22 +6,31 @@ import subprocess
 import sys
 from graphlib import TopologicalSorter
 from importlib.util import resolve_name
+from pathlib import Path
 
 import pytest
 from support import ROOT
 
 import tinygrad_iris as tg
 
-MAY_IMPORT = {
+PACKAGE = Path(tg.__file__).parent
+FRAMEWORK = {"engine": set(), "nn": {"engine"}, "optim": {"engine"}}
+TOOLBOX = {
     "data": set(),
-    "engine": set(),
-    "nn": {"engine"},
-    "optim": {"engine"},
     "introspect": {"engine"},
     "compiler": {"engine"},
-    "training": {"data", "engine", "nn", "optim", "introspect", "compiler"},
+    "saving": {*FRAMEWORK, "data"},
+    "training": {*FRAMEWORK, "data", "introspect", "compiler"},
     "plot": {"data", "engine", "nn", "introspect", "training"},
 }
+MAY_IMPORT = FRAMEWORK | TOOLBOX
+FIRST_READING = [
+    *(f"engine/{name}.py" for name in ("op", "ops/arithmetic", "node", "backward", "tensor")),
+    "engine/ops/activations.py",
+    *(f"nn/{name}.py" for name in ("module", "layers", "losses")),
+    *(f"optim/{name}.py" for name in ("optimizer", "sgd", "adam")),
+    "training/fit.py",
+]
 
 
 def relative_imports():
@@ -43,6 +52,29 @@ def test_imports_go_downwards_and_make_no_cycle():
     for module, used in imports.items():
         part = module.split(".")[1]
         assert {name.split(".")[1] for name in used} <= MAY_IMPORT[part] | {part}, module
+
+
+def test_every_folder_has_its_floor():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == set(MAY_IMPORT)
+
+
+def n_lines(paths):
+    return sum(len(path.read_text(encoding="utf-8").splitlines()) for path in paths)
+
+
+def test_the_first_reading_stays_short():
+    assert n_lines(PACKAGE / name for name in FIRST_READING) < 1300
+    assert n_lines([PACKAGE / "nn" / "module.py"]) <= 100
+
+
+def test_a_product_of_tensors_enters_two_files():
+    a, entered, earlier = tg.Tensor(2.0, requires_grad=True), set(), sys.getprofile()
+    sys.setprofile(lambda frame, *_: entered.add(Path(frame.f_code.co_filename)))
+    try:
+        a * a
+    finally:
+        sys.setprofile(earlier)
+    assert {path.name for path in entered if PACKAGE in path.parents} == {"tensor.py", "op.py"}
 
 
 def private_names(folder):

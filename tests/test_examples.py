@@ -13,7 +13,7 @@ import tiny_engine
 from support import ROOT
 
 import tinygrad_iris as tg
-from tinygrad_iris.training.progress import Progress
+from tinygrad_iris.training.support.progress import Progress
 
 TABLES = ROOT / "tinygrad_iris" / "data" / "tables"
 

@@ -6,17 +6,18 @@ from typing import TYPE_CHECKING
 
 from . import data, nn, optim
 from .compiler.source import gradient_source
-from .engine.mode import no_grad
-from .engine.ops.activations import log_softmax, logsumexp, relu, sigmoid, softmax
-from .engine.random import manual_seed
+from .engine.ops.activations import log_softmax, relu, sigmoid, softmax
+from .engine.ops.logsumexp import logsumexp
+from .engine.support.mode import no_grad
+from .engine.support.random import manual_seed
+from .engine.support.user_ops import Op
 from .engine.tensor import Tensor
-from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad
-from .engine.user_ops import Op
+from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad, vjp
 from .introspect.anomaly import AnomalyError, detect_anomaly
 from .introspect.explain import explain
 from .introspect.gradcheck import GradcheckError, gradcheck
 from .nn.losses import binary_cross_entropy, cross_entropy, mse_loss
-from .training.checkpoint import load, save
+from .saving.checkpoint import load, save
 from .training.evaluation import accuracy, evaluate, predict, predict_proba
 from .training.fit import fit
 
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
 __all__ = ["Tensor", "Op", "no_grad", "manual_seed"]
 __all__ += ["relu", "sigmoid", "softmax", "log_softmax", "logsumexp"]
 __all__ += ["cross_entropy", "binary_cross_entropy", "mse_loss", "accuracy"]
-__all__ += ["grad", "value_and_grad", "jacobian", "hessian", "jvp"]
+__all__ += ["grad", "value_and_grad", "jacobian", "hessian", "jvp", "vjp"]
 __all__ += ["fit", "evaluate", "predict", "predict_proba", "save", "load"]
 __all__ += ["explain", "gradient_source", "detect_anomaly", "AnomalyError"]
 __all__ += ["gradcheck", "GradcheckError", "nn", "optim", "data"]

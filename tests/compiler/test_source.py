@@ -10,7 +10,7 @@ from random_programs import inputs, programs
 from support import small_model, times
 
 import tinygrad_iris as tg
-from tinygrad_iris.engine.random import generator
+from tinygrad_iris.engine.support.random import generator
 
 
 def check_on_fresh_inputs(f, examples, fresh):

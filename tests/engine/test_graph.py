@@ -1,6 +1,5 @@
 """The backward pass, and who owns which array."""
 
-import asyncio
 import copy
 import gc
 import pickle
@@ -259,12 +258,12 @@ def test_no_grad_covers_a_generators_body_and_nothing_between_its_yields():
     assert closed == [False] and (x * 2).requires_grad
 
 
-def test_no_grad_covers_a_coroutine():
-    @tg.no_grad()
+def test_no_grad_refuses_a_coroutine():
     async def double():
         return P(1.0) * 2
 
-    assert not asyncio.run(double()).requires_grad
+    with pytest.raises(TypeError, match=r"async def.*with tg\.no_grad\(\):"):
+        tg.no_grad()(double)
 
 
 @pytest.mark.parametrize("clone", [copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])

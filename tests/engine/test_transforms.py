@@ -173,3 +173,27 @@ def test_a_list_of_arrays_stays_a_list():
 def test_a_wrong_gradient_in_a_tree_is_named_by_its_keys():
     with pytest.raises(tg.GradcheckError, match=r"argument 0\['w'\]\[1\]"):
         tg.gradcheck(lambda t: t["w"][0] * t["w"][1].detach(), {"w": (1.0, 2.0)})
+
+
+def test_vjp_pulls_any_number_of_gradients_back():
+    a, x = np.arange(6.0).reshape(3, 2), np.float32([1, 2])
+    out, pull_back = tg.vjp(lambda x: np.sin(a @ x), x)
+    assert_allclose(out, np.sin(a @ x), strict=True)
+    for g in np.eye(3):
+        assert_allclose(pull_back(g), np.float32(g * np.cos(a @ x) @ a), rtol=1e-6, strict=True)
+    with pytest.raises(ValueError, match=r"shape of the output, \(3,\), not \(2,\)"):
+        pull_back([1.0, 1.0])
+
+
+def test_vjp_takes_and_gives_pytrees():
+    out, pull_back = tg.vjp(lambda p: (p["a"] * p["b"], {"c": p["a"]}), {"a": 2.0, "b": 3.0})
+    assert out == (6, {"c": 2}) and pull_back((1.0, {"c": 10.0})) == {"a": 13, "b": 2}
+
+
+def test_vjp_is_differentiable_in_x_in_g_and_in_what_f_captured():
+    assert tg.grad(lambda x: tg.vjp(lambda y: y**3, x)[1](2.0))(5.0) == 60
+    assert tg.grad(tg.vjp(lambda y: y**3, 2.0)[1])(5.0) == 12
+    w = P(3.0)
+    _, pull_back = tg.vjp(lambda x: w * x * x, 4.0)
+    pull_back(1.0).backward()
+    assert w.grad == 8

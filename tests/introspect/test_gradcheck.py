@@ -6,8 +6,8 @@ from support import P, small_model
 
 import tinygrad_iris as tg
 from tinygrad_iris.engine.ops.activations import softmax_op
+from tinygrad_iris.engine.ops.arithmetic import matmul
 from tinygrad_iris.engine.ops.elementwise import exp, tanh
-from tinygrad_iris.engine.ops.products import matmul
 
 X, W = np.random.default_rng(0).normal(size=(2, 3, 3))
 

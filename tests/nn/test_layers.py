@@ -29,7 +29,7 @@ def test_values_gradients_and_statistics_match_pytorch(name):
     out = layer(x)
     out.backward(numbers(out.shape, 9))
     found = {"out": out.numpy(), "then": layer.eval()(x).numpy(), **layer.state_dict()}
-    found |= {path: p.grad for path, p in layer.named_parameters().items()}
+    found |= {path: p.grad for path, p in layer.named_parameters()}
     assert_as_recorded(name, found | ({"x": x.grad} if isinstance(x, tg.Tensor) else {}))
 
 

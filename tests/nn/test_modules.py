@@ -1,5 +1,6 @@
 import copy
 import pickle
+import re
 from collections import UserDict, deque
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -22,7 +23,7 @@ class Nest(Module):
 
 def test_each_parameter_is_found_and_updated_once():
     model = Nest()
-    assert list(model.named_parameters()) == [
+    assert list(dict(model.named_parameters())) == [
         *("shared.weight", "shared.bias", "listed.1.0.weight", "listed.1.0.bias", "keyed.gain")
     ]
     optimizer = tg.optim.SGD((p for p in 2 * model.parameters()), lr=1)
@@ -132,7 +133,10 @@ def test_a_frozen_weight_is_still_saved_and_can_be_thawed():
     model._w = P(2.0)
     model._w.requires_grad = False
     model = copy.deepcopy(model)
-    assert (list(model.named_parameters()), list(model.state_dict())) == (["_w"], ["value", "_w"])
+    assert (list(dict(model.named_parameters())), list(model.state_dict())) == (
+        ["_w"],
+        ["value", "_w"],
+    )
     assert [p.item() for p in model.requires_grad_().parameters()] == [2]
     assert model._w.requires_grad and not model.value.requires_grad
     assert [p.requires_grad for p in model.requires_grad_(False).parameters()] == [False]
@@ -242,3 +246,31 @@ def test_unstandardize_undoes_standardize(iris):
     both = Sequential(Standardize(iris.x), tg.nn.Unstandardize(iris.x))
     assert_allclose(both(iris.x).numpy(), iris.x)
     assert both(iris.x.astype(np.float32)).dtype == np.float32
+
+
+def shapes_in(summary):
+    return [re.split(r"  +", line)[1] for line in summary.splitlines()[1:-1]]
+
+
+def test_a_summary_measures_the_shapes_and_changes_nothing():
+    first = tg.nn.Conv2d(1, 4, 3), tg.nn.BatchNorm(4), np.tanh
+    model = Sequential(*first, Sequential(tg.nn.MaxPool2d(2), tg.nn.Flatten()))
+    state = model.state_dict()
+    assert shapes_in(model.summary(np.ones((1, 8, 8, 1)))) == [
+        *["(batch, 6, 6, 4)"] * 3,
+        "(batch, 36)",
+    ]
+    assert_same_state(model.state_dict(), state)
+    assert model.training
+
+
+def test_a_summary_measures_a_module_of_your_own():
+    class Pair(Module):
+        def __init__(self):
+            self.wide, self.spare, self.relu = Linear(2, 5), Linear(1, 1), ReLU()
+
+        def forward(self, a, b):
+            return self.relu(self.wide(a.relu())).sum() + self.relu(b).sum()
+
+    summary = Pair().summary(np.ones((3, 2)), np.ones((3, 7)))
+    assert shapes_in(summary) == ["(batch, 5)", "not called", "(batch, 5), then (batch, 7)"]

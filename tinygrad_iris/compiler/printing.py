@@ -15,8 +15,8 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.dispatch import full_name
-from ..engine.stand_in import check
+from ..engine.support.dispatch import full_name
+from ..engine.support.tracing import check
 from .tracer import Call, Tape, refuse
 
 _SIGNS: dict[object, str] = {
@@ -47,14 +47,14 @@ class Printer:
         self.taken |= {name for name in helpers if not hasattr(np, name)}
         self.tried = Counter[str]()
 
-    def name(self, call: Call, wish: str) -> str:
-        """A call's variable name: valid, distinct, and as near as can be to the first wish."""
+    def name(self, call: Call, hint: str) -> str:
+        """A call's variable name: valid, distinct, and as near as can be to the first hint."""
         if call not in self.names:
-            self.names[call] = self.fresh(wish)
+            self.names[call] = self.fresh(hint)
         return self.names[call]
 
-    def fresh(self, wish: str) -> str:
-        stem = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", str(wish))).strip("_")
+    def fresh(self, hint: str) -> str:
+        stem = re.sub(r"\W+", "_", unicodedata.normalize("NFKC", str(hint))).strip("_")
         stem = next(name for name in (stem, f"t_{stem}", "t") if name.isidentifier())
         for attempt in count(self.tried[stem]):
             name = f"{stem}_{attempt}" if attempt else stem

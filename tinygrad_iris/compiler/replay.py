@@ -14,10 +14,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..engine.arrays import Shape
 from ..engine.op import Array
-from ..engine.trees import map_nested
-from .tracer import Call, Symbol, Tape
+from ..engine.support.arrays import Shape
+from ..engine.support.pytrees import map_nested
+from .tracer import Call, Tape, Tracer
 
 Program = list[Callable[[], object]]
 
@@ -60,30 +60,42 @@ def run(program: Program) -> None:
         call()
 
 
-def program_for(tape: Tape, results: Sequence[tuple[Symbol, Array]], buffers: Buffers) -> Program:
+def program_for(
+    tape: Tape,
+    results: Sequence[tuple[Tracer, Array]],
+    buffers: Buffers,
+    when_settings_change: Program | None = None,
+) -> Program:
     """A program that reads the tape's inputs, and leaves each result in the array beside it.
 
-    That array may be one of the inputs, as the weights are for an update.
+    That array may be one of the inputs, as the parameters are for an update. The calls that depend
+    on the tape's settings alone needn't run each time, and are added to `when_settings_change`.
     """
-    calls = tape.needed_for(symbol.call for symbol, _ in results)
+    calls = tape.needed_for(tracer.call for tracer, _ in results)
     last_read = {used: turn for turn, call in enumerate(calls) for used in call.used()}
-    last_read |= {symbol.call: len(calls) for symbol, _ in results}
+    last_read |= {tracer.call: len(calls) for tracer, _ in results}
     for call in reversed(calls):  # what may be a view keeps its original alive
         if call.function in _VIEWS:
             last_read[call.args[0]] = max(last_read[call.args[0]], last_read[call])
-    wanted_in = {symbol.call: array for symbol, array in results}
+    wanted_in = {tracer.call: array for tracer, array in results}
     needed_until = {id(call.source): last_read.get(call, 0) for call in calls if not call.function}
 
     program: Program = []
     values: dict[Call, Any] = {}
+    invariant = set(tape.settings)
     for turn, call in enumerate(calls):
         args, options = map_nested(
             lambda arg: values[arg] if isinstance(arg, Call) else arg, (call.args, call.options)
         )
+        if call.function and invariant and invariant.issuperset(call.used()):
+            invariant.add(call)
         if call.function is None:
             values[call] = call.source
         elif call.dtype is None:
             values[call] = _formula(call.function, *args)
+        elif call in invariant and when_settings_change is not None:
+            values[call] = np.zeros(call.shape, call.dtype)
+            when_settings_change.append(_writing_to(values[call], call.function, args, options))
         elif (view := _view(call, args, options)) is not None:
             values[call] = view
         else:
@@ -96,7 +108,7 @@ def program_for(tape: Tape, results: Sequence[tuple[Symbol, Array]], buffers: Bu
             program.append(_writing_to(out, call.function, args, options))
         buffers.free(turn)
     buffers.free(len(calls))
-    strays = [(array, values[symbol.call]) for symbol, array in results]
+    strays = [(array, values[tracer.call]) for tracer, array in results]
     return program + [partial(np.copyto, *pair) for pair in strays if pair[0] is not pair[1]]
 
 

@@ -11,18 +11,18 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import FLOATS, Shape
 from ..engine.op import Array
 from ..engine.ops.reductions import Axis, reduced_axes
-from ..engine.stand_in import one_call
-from .tracer import Symbol
+from ..engine.support.arrays import FLOATS, Shape
+from ..engine.support.tracing import primitive
+from .tracer import Tracer
 
 _FEW, _SMALL, _MEDIUM = 4, 8192, 32_768  # elements; past these, the plain call is as good
 
 
 def _call(function: Any, *args: Any) -> Array:
-    """Call a function that NumPy would not hand to a symbol by itself."""
-    return one_call(function)(*args)
+    """Call a function that NumPy would not hand to a tracer by itself."""
+    return primitive(function)(*args)
 
 
 def _elementwise(ufunc: np.ufunc, *args: Any, **options: Any) -> Array:
@@ -31,15 +31,15 @@ def _elementwise(ufunc: np.ufunc, *args: Any, **options: Any) -> Array:
     if options or all(map(_is_number, args)):
         return None
     shape = np.broadcast_shapes(*(getattr(arg, "shape", ()) for arg in args))
-    fitted = [*map(partial(_fitted, shape), args, ufunc.resolve_dtypes((*kinds, None)))]
-    return None if all(new is old for new, old in zip(fitted, args)) else ufunc(*fitted)
+    expanded = [*map(partial(_expanded, shape), args, ufunc.resolve_dtypes((*kinds, None)))]
+    return None if all(new is old for new, old in zip(expanded, args)) else ufunc(*expanded)
 
 
 def _is_number(value: Any) -> bool:
     return getattr(value, "dtype", None) is None
 
 
-def _fitted(shape: Shape, x: Any, dtype: np.dtype[Any]) -> Array:
+def _expanded(shape: Shape, x: Any, dtype: np.dtype[Any]) -> Array:
     if _is_number(x):
         return _call(np.array, x, dtype)
     if x.dtype != dtype and x.size <= _SMALL:
@@ -74,13 +74,13 @@ def _dot(a: Array, b: Array) -> Array:
 
 def _where(mask: Array, a: Array, b: Array) -> Array:
     """Multiplying is quicker than choosing. It turns an infinity that wasn't chosen into NaN, and
-    the engine then takes over."""
+    the step is then taken eagerly."""
     if type(b) is int and b == 0:
         return a * mask.astype(bool)
     return b * np.logical_not(mask) if type(a) is int and a == 0 else None
 
 
-def _max(x: Symbol, axis: Axis = None, keepdims: bool = False) -> Array:
+def _max(x: Tracer, axis: Axis = None, keepdims: bool = False) -> Array:
     """Many short rows are best taken as a few long columns."""
     if x.ndim != 2 or axis not in (1, -1) or not 1 < x.shape[1] < len(x):
         return None
@@ -91,12 +91,7 @@ def _max(x: Symbol, axis: Axis = None, keepdims: bool = False) -> Array:
     return largest[:, None] if keepdims else largest
 
 
-def _mean(x: Symbol, axis: Axis = None, keepdims: bool = False) -> Array:
-    count = math.prod(x.shape[each] for each in reduced_axes(x, axis))
-    return x.sum(axis=axis, keepdims=keepdims) / count
-
-
-def _sum(x: Symbol, axis: Axis = None, keepdims: bool = False, **options: Any) -> Array:
+def _sum(x: Tracer, axis: Axis = None, keepdims: bool = False, **options: Any) -> Array:
     """A product with ones sums all the rows or columns of a matrix at once."""
     axes = reduced_axes(x, axis)
     if options or x.ndim != 2 or len(axes) != 1 or x.dtype not in FLOATS:
@@ -110,9 +105,9 @@ def _sum(x: Symbol, axis: Axis = None, keepdims: bool = False, **options: Any) -
 
 _UFUNCS = np.add, np.subtract, np.multiply, np.divide, np.greater, np.equal
 
-# These give the engine's very numbers, so that a history ends just where `evaluate` stands.
+# These give the very numbers of an eager pass, so that a history ends just where `evaluate` stands.
 EXACT: dict[Any, Any] = {ufunc: partial(_elementwise, ufunc) for ufunc in _UFUNCS}
 EXACT |= {np.maximum: _maximum}
-EXACT |= {np.dot: _dot, np.matmul: _matmul, np.where: _where, np.max: _max, np.mean: _mean}
+EXACT |= {np.dot: _dot, np.matmul: _matmul, np.where: _where, np.max: _max}
 # This adds up in another order, which can change the last digit.
 QUICKEST = EXACT | {np.sum: _sum}

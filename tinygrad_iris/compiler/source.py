@@ -10,20 +10,21 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.arrays import as_array
-from ..engine.backward import Step
-from ..engine.dispatch import full_name, value_of
-from ..engine.mode import using
 from ..engine.node import Node
 from ..engine.op import Array
 from ..engine.ops.activations import dropout_op
-from ..engine.rehearsal import rehearsing
+from ..engine.support.arguments import Argnums, check_scalar, positions_in
+from ..engine.support.arrays import as_array
+from ..engine.support.dispatch import full_name, value_of
+from ..engine.support.dry_run import dry_run
+from ..engine.support.graph import Step
+from ..engine.support.mode import using
+from ..engine.support.pytrees import arrays_in, branches_of, map_nested, unflatten
+from ..engine.support.text import Text
 from ..engine.tensor import Tensor
-from ..engine.text import Text
-from ..engine.transforms import Argnums, Trace, gradients_of, positions_in
-from ..engine.trees import arrays_in, branches_of, map_nested, refilled
+from ..engine.transforms import Recording, gradients_of
 from .printing import Printer, is_helper, is_table, tidy
-from .tracer import Call, Symbol, Tape, refuse
+from .tracer import Call, Tape, Tracer, refuse
 
 _SETS = np.intersect1d, np.union1d, np.setdiff1d, np.setxor1d  # few values show their shape to vary
 
@@ -31,8 +32,8 @@ _SETS = np.intersect1d, np.union1d, np.setdiff1d, np.setxor1d  # few values show
 def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None = None) -> str:
     """A NumPy module whose `value_and_grad(*arrays)` returns f's value and a tuple of gradients.
 
-    They are by each argument of floats, or by those at `argnums`. The program is right for any
-    other values of the same shapes. Whatever else `f` uses is written into it as a constant.
+    They are with respect to each argument of floats, or those at `argnums`. The program is right
+    for any other values of the same shapes. Whatever else `f` uses becomes a constant in it.
 
     >>> tg.gradient_source(lambda x: np.sum(np.sin(x)), [1.0, 2.0])
     import numpy as np
@@ -43,22 +44,23 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
         d_x = d_sin * np.cos(x)
         return value, (np.array(d_x),)
     """
-    with Tape() as tape, rehearsing(_refuse_dropout):
-        symbols = [tape.input(as_array(value_of(a))) for a in arrays_in(arrays).values()]
-        inputs = {path: symbol.call for path, symbol in zip(arrays_in(arrays), symbols)}
+    with Tape() as tape, dry_run(_refuse_dropout):
+        tracers = [tape.input(as_array(value_of(a))) for a in arrays_in(arrays).values()]
+        inputs = {path: tracer.call for path, tracer in zip(arrays_in(arrays), tracers)}
         whole = {path[0] for path, call in inputs.items() if call.dtype.kind != "f"}
         floats = [position for position in range(len(arrays)) if position not in whole]
         positions = floats if argnums is None else positions_in(arrays, argnums)
         if not positions or whole & {*positions}:
             raise ValueError(
-                "gradients are by arrays of floats. Write 1.0 in place of 1, and pass indices as "
-                "arguments of their own."
+                "only arrays of floats have gradients. Write 1.0 in place of 1, and pass indices "
+                "as arguments of their own."
             )
 
-        trace = Trace(f, positions, refilled(arrays, iter(symbols)), {})
-        value = _as_symbol(tape, trace.one_number().value).call
+        recording = Recording(f, positions, unflatten(arrays, iter(tracers)), {})
+        check_scalar(recording.returned)
+        value = _as_tracer(tape, recording.outputs[0].value).call
         forward = {*tape.calls.values()}
-        wishes, gradients = _backward(tape, trace)
+        name_hints, gradients = _backward(tape, recording)
     for call in tape.calls.values():
         _refuse_if_shape_varies(call)
 
@@ -69,12 +71,12 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
         line for pair in zip(arrays, arguments) for line in _structure_checks(printer, *pair)
     ]
     printer.name(value, "value")
-    for call, wish in wishes:
-        printer.name(call, wish if isinstance(wish, str) else f"d_{printer.name(wish, 't')}")
+    for call, hint in name_hints:
+        printer.name(call, hint if isinstance(hint, str) else f"d_{printer.name(hint, 't')}")
     copies = [Call(np.array, (gradient,)) for gradient in gradients]
     lines = printer.lines([value, *gradients])
     printer.inlined |= {copy: printer.expression(copy) for copy in copies}
-    results = tidy(printer.write((value, refilled(trace.structure, iter(copies)))))
+    results = tidy(printer.write((value, unflatten(recording.structure, iter(copies)))))
 
     tables = [lines.pop(call) for call in list(lines) if is_table(call)]
     body = [*checks, "", "# Forward", *(line for call, line in lines.items() if call in forward)]
@@ -95,36 +97,36 @@ def _refuse_dropout(node: Node) -> None:
         )
 
 
-def _as_symbol(tape: Tape, value: Array) -> Any:
+def _as_tracer(tape: Tape, value: Array) -> Any:
     is_plain = isinstance(value, np.ndarray | np.generic)
-    is_left_over = isinstance(value, Symbol) and value.tape is not tape
+    is_left_over = isinstance(value, Tracer) and value.tape is not tape
     return tape.constant(value) if is_plain or is_left_over else value
 
 
-def _backward(tape: Tape, trace: Trace) -> tuple[list[tuple[Call, str | Call]], list[Call]]:
-    """Run the ordinary backward pass on symbols, for the gradients and for wishes on names.
+def _backward(tape: Tape, recording: Recording) -> tuple[list[tuple[Call, str | Call]], list[Call]]:
+    """Run the ordinary backward pass on tracers, for the gradients and for hints on names.
 
     A value is named after its tensor or its op, and a gradient after the value that it is of.
     """
-    wishes: list[tuple[Any, Any]] = []
-    for node in trace.nodes():
-        wishes += [(a, t.name) for t, a in zip(node.inputs, node.args) if isinstance(t, Tensor)]
-    wishes += [(node.out, node.op.name) for node in trace.nodes() if node.op]
+    name_hints: list[tuple[Any, Any]] = []
+    for node in recording.nodes():
+        name_hints += [(a, t.name) for t, a in zip(node.inputs, node.args) if isinstance(t, Tensor)]
+    name_hints += [(node.out, node.op.name) for node in recording.nodes() if node.op]
 
-    def on_symbols(node: Node) -> Node:
-        args = [_as_symbol(tape, arg) for arg in node.args]
-        return replace(trace.own(node), args=args, out=_as_symbol(tape, node.out))
+    def on_tracers(node: Node) -> Node:
+        args = [_as_tracer(tape, arg) for arg in node.args]
+        return replace(recording.own(node), args=args, out=_as_tracer(tape, node.out))
 
     def name_gradient(step: Step) -> None:
-        wishes.append((step.incoming, getattr(step.node.out, "call", None)))
+        name_hints.append((step.upstream, getattr(step.node.out, "call", None)))
 
-    output = trace.one_number()
+    output = recording.outputs[0]
     seed = tape.record(np.ones, (output.shape, output.dtype), {})
-    with using(after_rule=name_gradient):
-        found = gradients_of(output, seed, trace.variables, on_symbols)
-    gradients = [_as_symbol(tape, gradient) for gradient in found]
-    wishes += [(g, variable.value.call) for g, variable in zip(gradients, trace.variables)]
-    named = [(s.call, wish) for s, wish in wishes if wish and isinstance(s, Symbol)]
+    with using(backward_hook=name_gradient):
+        found = gradients_of(output, seed, recording.variables, on_tracers)
+    gradients = [_as_tracer(tape, gradient) for gradient in found]
+    name_hints += [(g, variable.value.call) for g, variable in zip(gradients, recording.variables)]
+    named = [(s.call, hint) for s, hint in name_hints if hint and isinstance(s, Tracer)]
     return named, [gradient.call for gradient in gradients]
 
 

@@ -1,7 +1,7 @@
-"""The tape, and the stand-in that writes on it.
+"""The tape, and the tracer that writes on it.
 
-A `Symbol` computes as its example array would, and writes down each NumPy call. Run the ordinary
-forward and backward passes on symbols, and the tape is the gradient as a program. A relu's mask is
+A `Tracer` computes as its example array would, and writes down each NumPy call. Run the ordinary
+forward and backward passes on tracers, and the tape is the gradient as a program. A relu's mask is
 one more call there, so the program is right for other values. What would freeze a value into it,
 such as an `if`, is refused.
 """
@@ -14,14 +14,14 @@ from typing import Any, NoReturn
 
 import numpy as np
 
-from ..engine.arrays import Shape
-from ..engine.dispatch import dispatch, full_name
-from ..engine.methods import ArrayMethods, method
 from ..engine.op import Array, Options
-from ..engine.random import generator, uniform_like
-from ..engine.stand_in import StandIn, check, is_stand_in, peek
+from ..engine.support.arrays import Shape
+from ..engine.support.dispatch import dispatch, full_name
+from ..engine.support.methods import ArrayMethods, method
+from ..engine.support.pytrees import flattened, map_nested
+from ..engine.support.random import generator, uniform_like
+from ..engine.support.tracing import BaseTracer, check, concrete, is_traced
 from ..engine.tensor import Tensor
-from ..engine.trees import flattened, map_nested
 
 Function = Callable[..., Any]
 # Arithmetic on Python's numbers stays Python's, since NumPy's would turn float32 into float64.
@@ -63,7 +63,7 @@ class Call:
 
 
 class Tape(ExitStack):
-    """The calls that are made on its symbols, inside its `with` block.
+    """The calls that are made on its tracers, inside its `with` block.
 
     A function in `rewrites` gets a call's arguments, and may return the result by other calls.
     """
@@ -73,32 +73,40 @@ class Tape(ExitStack):
         self.rewrites, self.is_open = rewrites, True
         self.calls: dict[Hashable, Call] = {}  # by what they compute, so that none is made twice
         self.effects: list[Call] = []
+        self.settings: list[Call] = []
         self.callback(setattr, self, "is_open", False)
         random = generator().bit_generator  # what the examples draw is put back
         self.callback(setattr, random, "state", random.state)
 
-    def input(self, array: Array) -> "Symbol":
-        """A symbol for whatever `array` holds when the program runs."""
+    def input(self, array: Array) -> "Tracer":
+        """A tracer for whatever `array` holds when the program runs."""
         return self._add(object(), Call(None, source=array), array)
 
-    def number(self, read: Callable[[], float]) -> "Symbol":
-        """A symbol for the Python number that `read()` returns when the program runs."""
+    def number(self, read: Callable[[], float]) -> "Tracer":
+        """A tracer for the Python number that `read()` returns when the program runs."""
         return self._add(object(), Call(None, source=read), read())
 
-    def constant(self, array: Array) -> "Symbol":
+    def setting(self, read: Callable[[], float]) -> "Tracer":
+        """A number that seldom changes, such as a learning rate."""
+        self.settings.append((tracer := self.number(read)).call)
+        return tracer
+
+    def constant(self, array: Array) -> "Tracer":
         array = np.array(array)
         key = array.dtype, array.shape, array.strides, array.tobytes()
         return self._add(key, Call(None, source=array, is_constant=True), array)
 
     def record(self, function: Function, args: Sequence[Any], options: Options) -> Any:
-        """Make a call on the examples, write it down, and return a symbol for its result."""
+        """Make a call on the examples, write it down, and return a tracer for its result."""
         if not self.is_open:
-            return function(*map_nested(peek, tuple(args)), **map_nested(peek, options))
+            return function(*map_nested(concrete, tuple(args)), **map_nested(concrete, options))
         if function in self.rewrites:
             result = self.rewrites[function](*args, **options)
             if result is not None:
                 return result
-        if function in _PYTHON_OPERATORS and all(type(peek(arg)) in (int, float) for arg in args):
+        if function in _PYTHON_OPERATORS and all(
+            type(concrete(arg)) in (int, float) for arg in args
+        ):
             function = _PYTHON_OPERATORS[function]
         result = _on_examples(function, args, options)
         call = Call(function, *map_nested(self._as_argument, (tuple(args), options)))
@@ -109,19 +117,19 @@ class Tape(ExitStack):
             return self._add(key, call, result)
         if not isinstance(result, tuple | list):
             return self._array(key, call, result, args)
-        call = self._add(key, call, result).call  # several arrays, as from eigh: a symbol for each
+        call = self._add(key, call, result).call  # several arrays, as from eigh: a tracer for each
         parts = [
             self._array((call, i), Call(operator.getitem, (call, i)), part, args)
             for i, part in enumerate(result)
         ]
         return getattr(result, "_make", type(result))(parts)
 
-    def _array(self, key: Hashable, call: Call, result: Any, args: Sequence[Any]) -> "Symbol":
-        symbol = self._add(key, call, np.asarray(result))
+    def _array(self, key: Hashable, call: Call, result: Any, args: Sequence[Any]) -> "Tracer":
+        tracer = self._add(key, call, np.asarray(result))
         for arg in flattened(tuple(args)):
-            if isinstance(arg, Symbol) and np.may_share_memory(arg.example, result):
-                arg.is_shared = symbol.is_shared = True
-        return symbol
+            if isinstance(arg, Tracer) and np.may_share_memory(arg.example, result):
+                arg.is_shared = tracer.is_shared = True
+        return tracer
 
     def needed_for(self, results: Iterable[Call]) -> list[Call]:
         """The calls in their order, less the dead ones: those that no result or effect needs."""
@@ -131,21 +139,21 @@ class Tape(ExitStack):
                 needed.update(call.used())
         return [call for call in self.calls.values() if call in needed]
 
-    def _add(self, key: Hashable, call: Call, example: Any) -> "Symbol":
+    def _add(self, key: Hashable, call: Call, example: Any) -> "Tracer":
         if isinstance(example, np.ndarray):
             example = example.view()
             example.setflags(write=False)
             call.shape, call.dtype = example.shape, example.dtype
             call.layout = sorted(range(example.ndim), key=lambda axis: -abs(example.strides[axis]))
-        return Symbol(self, self.calls.setdefault(key, call), example)
+        return Tracer(self, self.calls.setdefault(key, call), example)
 
     def _as_argument(self, value: Any) -> Any:
-        if isinstance(value, Symbol) and value.tape is self:
+        if isinstance(value, Tracer) and value.tape is self:
             return value.call
-        if is_stand_in(value):
+        if is_traced(value):
             refuse("a value from another trace")
-        if isinstance(value, Symbol | np.ndarray | np.generic):
-            return self.constant(peek(value)).call
+        if isinstance(value, Tracer | np.ndarray | np.generic):
+            return self.constant(concrete(value)).call
         return value
 
 
@@ -154,7 +162,7 @@ def _on_examples(function: Function, args: Sequence[Any], options: Options) -> A
     if "out" in options:
         refuse("`array += x`, or another write into a plain array")
     try:
-        result = function(*map_nested(peek, tuple(args)), **map_nested(peek, options))
+        result = function(*map_nested(concrete, tuple(args)), **map_nested(concrete, options))
     except ValueError as error:
         if "read-only" not in str(error):  # every example is, so NumPy refuses to write into one
             raise
@@ -170,7 +178,7 @@ def _key(value: Any) -> Hashable:
     return value if isinstance(value, Call) else repr(value)  # by repr, 1 and 1.0 differ
 
 
-class Symbol(StandIn, ArrayMethods):
+class Tracer(BaseTracer, ArrayMethods):
     """The result of one call. Once its tape is closed, it is no more than its example."""
 
     def __init__(self, tape: Tape, call: Call, example: Any) -> None:
@@ -182,11 +190,11 @@ class Symbol(StandIn, ArrayMethods):
     is_tracing = property(lambda self: self.tape.is_open)
 
     def record(self, function: Function, args: Sequence[Any], options: Options) -> Any:
-        tracing = [arg for arg in flattened((tuple(args), options)) if is_stand_in(arg)]
+        tracing = [arg for arg in flattened((tuple(args), options)) if is_traced(arg)]
         return (tracing[0] if tracing else self).tape.record(function, args, options)
 
-    def twin(self) -> "Symbol":
-        return Symbol(self.tape, self.call, self.example)
+    def alias(self) -> "Tracer":
+        return Tracer(self.tape, self.call, self.example)
 
     def afterwards(self, undo: Callable[[], object]) -> None:
         self.tape.callback(undo)
@@ -195,17 +203,17 @@ class Symbol(StandIn, ArrayMethods):
         if any(isinstance(arg, Tensor) for arg in flattened(args)):
             return dispatch(function, args, options)
         if function in (np.shape, np.ndim, np.size, np.result_type):
-            return function(*map(peek, args), **options)
+            return function(*map(concrete, args), **options)
         is_copy = function is np.copy or (function is np.astype and args[1:] == (self.dtype,))
         if is_copy and self.is_tracing:
-            return self.twin() if options.get("copy", True) else self
+            return self.alias() if options.get("copy", True) else self
         return self.record(function, args, options)
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
         if method == "reduce" and ufunc in _REDUCTIONS:
             return _REDUCTIONS[ufunc](args[0], **{"axis": 0} | options)
         function = ufunc if method == "__call__" else getattr(ufunc, method)
-        if not isinstance(options.get("out", [None])[0], Symbol):
+        if not isinstance(options.get("out", [None])[0], Tracer):
             return self.__array_function__(function, (), args, options)
         (out,) = options.pop("out")
         return out.write(self.__array_function__(function, (), args, options))
@@ -213,11 +221,11 @@ class Symbol(StandIn, ArrayMethods):
     def __inplace__(self, result: Any) -> Any:
         return self.write(result) if self.ndim else result
 
-    def write(self, result: Any) -> "Symbol":
-        """Nothing on the tape is ever overwritten. The symbol moves on to the new call."""
+    def write(self, result: Any) -> "Tracer":
+        """Nothing on the tape is ever overwritten. The tracer moves on to the new call."""
         if not self.is_tracing:
             return result
-        if self.is_shared or not is_stand_in(result) or result.shape != self.shape:
+        if self.is_shared or not is_traced(result) or result.shape != self.shape:
             refuse("a write into a view, or into an array that has one")
         vars(self).update(vars(result.astype(self.dtype, casting="same_kind")))
         return self
@@ -231,7 +239,7 @@ class Symbol(StandIn, ArrayMethods):
         return self.record(operator.getitem, (self, index), {})
 
     def setflags(self, write: bool) -> None:
-        """A symbol is read-only as it is."""
+        """A tracer is read-only as it is."""
 
     # All else would hand a value to code that the tape can't see.
 
@@ -244,7 +252,7 @@ class Symbol(StandIn, ArrayMethods):
         return getattr(self._value(f".{name}"), name)
 
     def __bool__(self) -> bool:
-        is_setting = callable(self.call.source)  # whoever traces one must watch it for turning 0
+        is_setting = self.call in self.tape.settings  # whoever traces one watches it for turning 0
         return bool(self.example if is_setting else self._value("a branch on a tensor's value"))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Array:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from .csv_reader import read_csv
+from .csv.reader import read_csv
 from .dataset import Dataset
 
 _TABLES = os.path.join(os.path.dirname(__file__), "tables")

@@ -15,7 +15,7 @@ _MOST_CLASSES = 1000  # unless there are more rows, a larger whole number is a v
 
 @dataclass(eq=False, repr=False)
 class Dataset:
-    """Rows `x` of any shape, their class numbers or values `y` (or None), and the names of both.
+    """Samples `x` of any shape, their class numbers or values `y` (or None), and their names.
 
     `class_names` is empty for values. If it isn't given, a vector of whole numbers from 0 is
     classes when all are under 1,000 or the number of rows. `label_names` are the columns that `y`
@@ -90,9 +90,9 @@ def describe(dataset: Dataset) -> dict[str, Any]:
 def train_test_split(
     dataset: Dataset, test_size: float = 0.2, seed: int | None = 0, stratify: bool = True
 ) -> tuple[Dataset, Dataset]:
-    """Shuffle the rows, and set aside a share of them, or a number of them, for testing.
+    """Shuffle the rows, and set aside a fraction or a number of them for testing.
 
-    Each class keeps its share in both parts. `stratify=False` gives scikit-learn's rows instead.
+    Each class keeps its proportion in both parts. `stratify=False` gives scikit-learn's rows.
 
     >>> train, test = tg.data.train_test_split(tg.data.load_iris())
     >>> np.bincount(test.y)
@@ -107,7 +107,7 @@ def train_test_split(
     order = np.random.RandomState(seed).permutation(n)
     in_test = np.arange(n) < n_test
     if stratify and dataset.class_names and dataset.y is not None:
-        # Spread each class evenly over [0, 1]. The lowest places then hold a fair share of each.
+        # Spread each class evenly over [0, 1]. The lowest places then hold each in proportion.
         labels, places = dataset.y[order], np.empty(n)
         for rows in np.split(np.argsort(labels, kind="stable"), np.bincount(labels).cumsum()):
             places[rows] = (np.arange(len(rows)) + 0.5) / len(rows) if len(rows) > 1 else 1

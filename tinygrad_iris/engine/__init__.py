@@ -1,5 +1,6 @@
-"""The autodiff engine. Read op.py, node.py, backward.py and tensor.py first, then ops/."""
+"""The autodiff engine. Read op.py, ops/arithmetic.py, node.py, backward.py and tensor.py first."""
 
-from . import copies, ops  # importing these is what teaches Tensor and NumPy to use them
+# Importing a file of ops is what teaches NumPy to use them on tensors.
+from .ops import einsum, elementwise, linalg, moves, products, reductions
 
-__all__ = ["copies", "ops"]
+__all__ = ["einsum", "elementwise", "linalg", "moves", "products", "reductions"]

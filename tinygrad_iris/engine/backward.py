@@ -1,67 +1,65 @@
-"""The backward pass: the chain rule, applied to each node from the youngest to the oldest.
+"""Backpropagation: the chain rule, applied to each node from the loss back to the leaves.
 
 A value that was used twice moves the loss along two paths, and its gradient is the sum of their
-shares. So a node must wait until every node that used it has had its turn. micrograd searches the
-graph for such an order. Ours is the order of birth, backwards: a node is always born after its
-parents, so the youngest node that is waiting has nobody left to hear from.
+contributions. So a node must wait until every node that used it has had its turn: that is a
+*reverse topological order*. micrograd searches the graph for one. We need no search, since a node
+is always made after its parents. Of the nodes that are waiting, the one with the highest sequence
+number can have no contribution still to come.
 """
 
 from collections.abc import Callable, Iterator
 from heapq import heappop, heappush
-from typing import NamedTuple
+
+import numpy as np
 
 from .node import Node
 from .op import Array
+from .support.graph import Step, broadcast_axes  # a Step is what `tg.explain` prints a row of
+from .support.sparse import add_gradients, to_dense  # read them as `a + b` and as no change
 
 
 def backpropagate(
     root: Node,
     seed: Array,
-    watch: Callable[["Step"], None] | None = None,
-    recall: Callable[[Node], Node] | None = None,
+    hook: Callable[[Step], None] | None = None,
+    substitute: Callable[[Node], Node] | None = None,
 ) -> Iterator[tuple[Node, Array]]:
     """Yield each node behind `root` with its gradient. `seed` is the gradient of `root` itself.
 
-    On a first reading, take `watch` and `recall` to be None. `watch` is shown each use of a rule.
-    `recall(node)` gives another node to run the rules from. For a second derivative, it gives one
-    that holds Tensors in place of arrays, so that the rules record a graph of their own.
+    On a first reading, take the last two arguments to be None. `hook` is shown each use of a rule.
+    `substitute` is for second derivatives, like PyTorch's `create_graph=True`. It swaps a node for
+    a copy that holds Tensors in place of arrays, so that the rules record a graph of their own.
     """
     gradients = {root: seed}
-    waiting = [(-root.born, root)]  # a heap pops its smallest entry, which is the youngest node
+    waiting = [(-root.sequence_number, root)]  # a heap pops its smallest entry, hence the minus
     while waiting:
         _, node = heappop(waiting)
-        g = whole(gradients.pop(node))  # for most nodes, `whole` changes nothing
+        g = to_dense(gradients.pop(node))
         yield node, g
-        if not node.parents:  # a leaf
+        if node.op is None:  # a leaf
             continue
 
-        recalled = recall(node) if recall else node
-        for position, raw in recalled.shares(g).items():
-            parent, share = recalled.parents[position], recalled.fitted(raw, position)
+        call = substitute(node) if substitute else node
+        vjps = node.op.vjps(call.parents.keys(), g, call.out, call.args, call.options)
+        for position, vjp in vjps.items():
+            parent, contribution = call.parents[position], unbroadcast(vjp, call.args[position])
             if parent in gradients:  # a second path to this parent: paths add up
-                gradients[parent] = gradients[parent] + share
+                gradients[parent] = add_gradients(gradients[parent], contribution)
             else:
-                gradients[parent] = share
-                heappush(waiting, (-parent.born, parent))
-            if watch:
-                watch(Step(node, position, g, raw, share, gradients[parent]))
+                gradients[parent] = contribution
+                heappush(waiting, (-parent.sequence_number, parent))
+            if hook:
+                hook(Step(node, position, g, vjp, contribution, gradients[parent]))
 
 
-def whole(gradient: Array) -> Array:
-    """`gradient` as an array.
+def unbroadcast(g: Array, x: Array) -> Array:
+    """Bring a gradient to the shape and the dtype of its input `x`.
 
-    For `x[3]`, the share of `x` would be nearly all zeros. So that rule returns a small object in
-    its place. Such objects add up like arrays, and `assemble()` then makes the real one.
+    In `batch + bias`, NumPy *broadcasts*: it uses the same bias for every sample. The rule of `+`
+    ignores that, and returns a gradient for each use. The bias gets their sum.
     """
-    return gradient.assemble() if hasattr(gradient, "assemble") else gradient
-
-
-class Step(NamedTuple):
-    """What `watch` is shown: one use of one rule. `tg.explain` prints a table of these."""
-
-    node: Node
-    position: int  # which input the rule is for
-    incoming: Array  # the gradient of the node
-    raw: Array  # what the rule returned
-    share: Array  # the same, fitted to the input
-    total: Array  # the input's gradient so far, over all paths
+    if g.shape != x.shape:
+        g = np.add.reduce(g, broadcast_axes(x.shape, g.shape))  # np.sum, with less overhead
+    if g.shape != x.shape:  # the sum also dropped the axes where x has length 1
+        g = g.reshape(x.shape)
+    return g if g.dtype == x.dtype else g.astype(x.dtype)

@@ -1,34 +1,32 @@
 """A tensor: a value, and the node that it came from. It is micrograd's `Value`, for whole arrays.
 
-A tensor with a node is *tracked*. One without is what node.py calls a constant. Users write
+A tensor with a node is *tracked*: it requires a gradient. One without is a constant. Users write
 `import tinygrad_iris as tg`, so examples call the class `tg.Tensor`.
 
-Rules run long after their op, on the arrays in its node. So one promise keeps every gradient right:
-an array that a tensor has held never changes. What comes from outside is copied, and a tensor gets
-a new value by pointing to a new array.
+Rules run long after their op, on the arrays in its node. So one invariant keeps every gradient
+right: an array that a tensor has held never changes. What comes from outside is copied, and a
+tensor gets a new value by pointing to a new array.
 """
 
 import weakref
 from collections.abc import Sequence
-from threading import Lock
 from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .arrays import as_array, as_floats  # each returns a checked, private copy of what it is given
 from .backward import backpropagate
-from .grad_sum import GradSum  # adds up `.grad`, and notices if you forget to reset it
-from .habits import ArrayHabits  # a Recorder that turns `a * b` or `np.exp(a)` into an op's call
-from .loans import Loan  # the writable copy behind `.data`
-from .mode import current_mode  # this thread's settings, such as whether it is in `no_grad()`
 from .node import Node
 from .op import Array, Op, Options
-from .writes import Origin  # whether the user made a tensor, or an op did
+from .ops.arithmetic import add, divide, matmul, multiply, negative, power, subtract
+from .support.accumulation import GradSum, accumulate, start_of_pass  # the sum behind `.grad`
+from .support.array_protocol import ArrayProtocol  # `x.shape`, `x.sum()`, `x[i]`, `np.exp(x)`, ...
+from .support.arrays import as_floats, as_operand, shaped_like  # each checks a value, and copies it
+from .support.copy_on_write import WritableCopy, absorb_writes, writable_copy
+from .support.mode import current_mode  # this thread's settings, such as `no_grad()`
+from .support.writes import Origin  # who made a tensor, which decides the writes that it allows
 
-_adding_gradients = Lock()  # or two threads that add to one `.grad` would lose one of their sums
 
-
-class Tensor(ArrayHabits):
+class Tensor(ArrayProtocol):
     """An array that remembers how it was computed. It copies `data`.
 
     >>> x = tg.Tensor([1.0, 2.0], requires_grad=True)
@@ -38,53 +36,71 @@ class Tensor(ArrayHabits):
     """
 
     # These are its only attributes, so a typo like `x.require_grad = True` is an error.
-    __slots__ = ("_value", "node", "name", "_grad", "_loan", "_origin", "_frozen", "__weakref__")
+    __slots__ = ("_value", "node", "name", "_grad", "_copy", "_origin", "__weakref__")
 
     def __init__(self, data: ArrayLike, requires_grad: bool = False, name: str | None = None):
         self._start(as_floats(data), None)
-        self.requires_grad, self.name, self._origin = requires_grad, name, Origin.USER
+        self.name, self._origin = name, Origin.USER
+        self.requires_grad = requires_grad
 
     def _start(self, value: Array, node: Node | None) -> None:
-        value.setflags(False)  # no longer writable, so that a slip against the promise is an error
+        value.setflags(False)  # read-only, so that breaking the invariant is an error
         self._value, self.node, self.name = value, node, None
         self._grad: GradSum | None = None
-        self._loan: Loan | None = None
-        self._origin = Origin.OP  # `t += 1` changes a USER's tensor in place, and rebinds any other
-        self._frozen = False  # whether this is a weight whose training is paused
+        self._copy: WritableCopy | None = None  # see `data`
+        self._origin = Origin.OP
 
-    # Forwards
+    # The forward pass. An operator calls its op, and the op calls `_record`.
 
-    def _apply(self, op: Op, inputs: Sequence[Any], options: Options) -> "Tensor":
-        """Run an op on `inputs`, of which this tensor is one, and record the step."""
+    def __add__(self, other: ArrayLike) -> "Tensor":
+        return add(self, other)
+
+    def __sub__(self, other: ArrayLike) -> "Tensor":
+        return subtract(self, other)
+
+    def __mul__(self, other: ArrayLike) -> "Tensor":
+        return multiply(self, other)
+
+    def __truediv__(self, other: ArrayLike) -> "Tensor":
+        return divide(self, other)
+
+    def __pow__(self, other: ArrayLike) -> "Tensor":
+        return power(self, other)
+
+    def __matmul__(self, other: ArrayLike) -> "Tensor":
+        return matmul(self, other)
+
+    def __neg__(self) -> "Tensor":
+        return negative(self)
+
+    # `2 * x`, `x *= 2` and `np.multiply(2, x)` reach the same ops, by way of ArrayProtocol.
+
+    def _record(self, op: Op, inputs: Sequence[Any], options: Options) -> "Tensor":
+        """Run an op on `inputs`, of which this tensor is one, and add the call to the graph."""
         mode, args, parents = current_mode(), [], {}
         for position, given in enumerate(inputs):
             if isinstance(given, Tensor):
                 args.append(given.value)
                 if given.node and mode.recording:
                     parents[position] = given.node
-            else:  # a Python number stays one, so that `x * 2.0` keeps the dtype of x
-                args.append(given if isinstance(given, (int, float)) else as_array(given))
+            else:
+                args.append(as_operand(given))
 
         node = Node(op, args, options, op.compute(args, options), parents, inputs)
-        if mode.after_op:  # a tool such as `detect_anomaly` is watching
-            mode.after_op(node)
+        if mode.forward_hook:  # a tool such as `detect_anomaly` is watching
+            mode.forward_hook(node)
         return wrap(node.out, node if parents else None)  # constants alone give a constant
 
-    # Backwards
+    # The backward pass
 
     def backward(self, seed: ArrayLike | None = None) -> None:
         """Take this tensor for the loss, and add each leaf's gradient to that leaf's `.grad`.
 
-        A loss of several elements needs a `seed`: how much each element counts.
+        `seed` is the gradient of this tensor itself. For a single number, it is 1 by default.
         """
         root, g = start_of_pass(self, seed)
-        steps = backpropagate(root, g, watch=current_mode().after_rule)
-        # The pass runs to its end first, so that an error in a rule changes no `.grad`.
-        kept = [(node.keeper(), gradient) for node, gradient in steps if node.keeper]
-        with _adding_gradients:
-            for tensor, gradient in kept:
-                if tensor is not None and tensor.requires_grad:  # not freed or frozen since
-                    tensor._grad = GradSum(tensor._grad, gradient, at=tensor.value)  # old + new
+        gradients = backpropagate(root, g, current_mode().backward_hook)
+        accumulate(gradients)  # `tensor.grad += gradient`, for each node that a tensor retains
 
     @property
     def grad(self) -> Array:
@@ -93,22 +109,22 @@ class Tensor(ArrayHabits):
 
     @grad.setter
     def grad(self, new: ArrayLike | None) -> None:
-        self._grad = None if new is None else GradSum(None, _like(self, new, ".grad"), self.value)
+        self._grad = None if new is None else GradSum(shaped_like(self, new, ".grad"), self.value)
 
     def retain_grad(self) -> None:
         """Have `backward()` fill in this tensor's `.grad`. Leaves ask for that by themselves."""
         if self.node:  # weakly, since the tensor points to the node, and a cycle would linger
-            self.node.keeper = weakref.ref(self)
+            self.node.retained_by = weakref.ref(self)
 
     @property
     def requires_grad(self) -> bool:
-        """Whether this tensor is tracked. Set it on a leaf to *freeze* or thaw that weight."""
+        """Whether this tensor is tracked. Set it on a leaf to *freeze* or unfreeze a parameter."""
         return self.node is not None
 
     @requires_grad.setter
     def requires_grad(self, tracked: bool) -> None:
         if tracked and not self.node:
-            self.node, self._origin, self._frozen = Node(), Origin.USER, False
+            self.node, self._origin = Node(), Origin.PARAMETER
             self.retain_grad()
         elif self.node and not tracked:
             if self.op:
@@ -116,7 +132,7 @@ class Tensor(ArrayHabits):
                     f"this tensor is the result of {self.op.name}, and only a leaf can stop "
                     "requiring a gradient. Use .detach() to get its value as a constant."
                 )
-            self.node, self._frozen = None, True  # a constant for now, but still a weight
+            self.node = None  # a constant for now, but by its origin still a parameter
 
     @property
     def op(self) -> Op | None:
@@ -129,33 +145,31 @@ class Tensor(ArrayHabits):
         pairs = zip(self.node.inputs, self.node.args) if self.node else ()
         return tuple(given if isinstance(given, Tensor) else Tensor(arg) for given, arg in pairs)
 
-    # The value. Users write `w.data -= 0.1 * w.grad`, and that must not break the promise. So
-    # `.data` lends them a copy, and `.value` picks up whatever they have written into it. One such
-    # write is refused, by `_origin`: `w[0].data[:] = 0` is meant for `w`, which it would not reach.
+    def detach(self) -> "Tensor":
+        """The same value as a constant, through which no gradient flows."""
+        detached = wrap(self.value)
+        detached.name, detached._origin = self.name, Origin.USER
+        return detached
+
+    # The value. Users write `w.data[0] = 1`, and that must not break the invariant. So `.data`
+    # hands them a copy, and `.value` picks up whatever they have written into it (copy on write).
 
     @property
     def value(self) -> Array:
         """The present value, as a read-only array that will never change."""
-        if loan := self._loan:  # it lasts for as long as the user holds the copy, and may write
-            self._value, self._loan = loan.settle(self._value)
+        if self._copy:
+            absorb_writes(self)
         return self._value
 
     @property
     def data(self) -> Array:
         """The value as an array. Writing to it changes the tensor, but no recorded graph."""
-        self._loan = self._loan or Loan(self._value)
-        return self._origin.guarded(self._loan.lend())
+        return writable_copy(self)
 
     @data.setter
     def data(self, new: ArrayLike) -> None:
-        self._origin.check_writable()
-        assign(self, _like(self, new, ".data"))
-
-    def detach(self) -> "Tensor":
-        """The same value as a constant: a tensor of its own, which tracks nothing."""
-        detached = wrap(self.value)
-        detached.name, detached._origin = self.name, Origin.USER
-        return detached
+        self._origin.check_writable()  # a write to `w[0].data` would never reach `w`
+        assign(self, shaped_like(self, new, ".data"))
 
 
 def wrap(value: Array, node: Node | None = None) -> Tensor:
@@ -166,37 +180,9 @@ def wrap(value: Array, node: Node | None = None) -> Tensor:
 
 
 def assign(tensor: Tensor, value: Array) -> None:
-    """Point a tensor to a new array, as an optimizer does. Its old one lives on in old nodes."""
-    value.setflags(False)  # no longer writable
-    tensor._value, tensor._loan = value, None
-
-
-def start_of_pass(loss: Tensor, seed: ArrayLike | None) -> tuple[Node, Array]:
-    """The node where a backward pass from `loss` starts, and its gradient: 1, unless given."""
-    if not loss.node:
-        raise RuntimeError(
-            "this tensor tracks nothing, so it has no gradient. Compute it, outside no_grad(), "
-            "from a leaf made with Tensor(..., requires_grad=True)."
-        )
-    if seed is not None:
-        return loss.node, _like(loss, seed, "the seed")
-    if loss.size != 1:
-        raise ValueError(
-            f"a gradient starts from one number, but this tensor has shape {loss.shape}. "
-            "Reduce it with .sum() or .mean(), or pass a seed of that shape."
-        )
-    return loss.node, loss.dtype.type(1).reshape(loss.shape)
-
-
-def _like(tensor: Tensor, given: object, role: str) -> Array:
-    """A private copy of `given`, which must have the tensor's shape, in the tensor's dtype."""
-    array = as_array(given)
-    if array.shape != tensor.shape:
-        raise ValueError(f"{role} must have the tensor's shape {tensor.shape}, not {array.shape}")
-    return array.astype(tensor.dtype, copy=False)
-
-
-# Two questions that layers, losses and optimizers ask of their arguments.
+    """Point a tensor to a new array, as an optimizer does. The old one lives on in old nodes."""
+    value.setflags(False)
+    tensor._value, tensor._copy = value, None
 
 
 def as_tensor(value: object) -> Tensor:
@@ -204,6 +190,6 @@ def as_tensor(value: object) -> Tensor:
     return value if isinstance(value, Tensor) else wrap(as_floats(value))
 
 
-def is_weight(value: object) -> bool:
-    """Whether `value` is a tensor to be trained: a leaf, or one that has been frozen."""
-    return isinstance(value, Tensor) and (value.op is None if value.node else value._frozen)
+def is_parameter(value: object) -> bool:
+    """Whether `value` is a tensor that was given `requires_grad=True`, even if it is frozen now."""
+    return isinstance(value, Tensor) and value._origin is Origin.PARAMETER

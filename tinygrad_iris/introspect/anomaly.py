@@ -10,13 +10,13 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from ..engine.backward import Step
-from ..engine.dispatch import value_of
-from ..engine.mode import using
 from ..engine.node import Node
 from ..engine.op import Array
-from ..engine.ops.indexing import Patches
-from ..engine.stand_in import peek
+from ..engine.support.dispatch import value_of
+from ..engine.support.graph import Step
+from ..engine.support.mode import using
+from ..engine.support.sparse import SparseGradient
+from ..engine.support.tracing import concrete
 
 _lines: WeakKeyDictionary[Node, str] = WeakKeyDictionary()  # the user's line that made each node
 _LIBRARIES = (os.path.dirname(os.path.dirname(__file__)) + os.sep, np.__path__[0] + os.sep)
@@ -37,16 +37,16 @@ def detect_anomaly() -> Iterator[None]:
     Traceback (most recent call last):
     tinygrad_iris.introspect.anomaly.AnomalyError: log gave nan at element (1,), from -2...
     """
-    with using(after_op=_check_value, after_rule=_check_gradient), np.errstate(all="ignore"):
+    with using(forward_hook=_check_value, backward_hook=_check_gradient), np.errstate(all="ignore"):
         yield
 
 
 def _check_value(node: Any) -> None:
     _lines[node] = _users_line()
-    out = peek(node.out)
+    out = concrete(node.out)
     if np.isfinite(out).all():
         return
-    args = [peek(arg) for arg in node.args]
+    args = [concrete(arg) for arg in node.args]
     bad = np.isnan(out)
     if not bad.any():
         bad = np.isinf(out)
@@ -73,17 +73,17 @@ def _overflows(node: Any, args: Sequence[Array]) -> bool:
 
 
 def _check_gradient(step: Step) -> None:
-    for gradient, how in (step.share, "its rule"), (step.total, "adding up its paths"):
-        if isinstance(gradient, Patches):  # they are pieces of gradients that have been checked
+    for gradient, how in (step.contribution, "its rule"), (step.total, "adding up its paths"):
+        if isinstance(gradient, SparseGradient):  # its pieces have been checked already
             continue
-        values = peek(value_of(gradient))
+        values = concrete(value_of(gradient))
         if not np.isfinite(values).all():
             node: Any = step.node
-            culprit = _culprit(values, ~np.isfinite(values), [peek(arg) for arg in node.args])
+            culprit = _culprit(values, ~np.isfinite(values), [concrete(arg) for arg in node.args])
             line = _lines.get(node, "To see its line, run the forward pass in the block too.")
             raise AnomalyError(
-                f"in the gradient of {node.op.name} by input {step.position}, {how} gave "
-                f"{culprit}.\n{line}"
+                f"in the gradient of {node.op.name} with respect to input {step.position}, {how} "
+                f"gave {culprit}.\n{line}"
             )
 
 

@@ -12,26 +12,28 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.backward import Step, backpropagate
-from ..engine.node import Node, ancestry
+from ..engine.backward import backpropagate
+from ..engine.node import Node
 from ..engine.op import Array
-from ..engine.tensor import Tensor, start_of_pass
+from ..engine.support.accumulation import start_of_pass
+from ..engine.support.graph import Step, topological_sort
+from ..engine.tensor import Tensor
 
 _MOST_VALUES_SHOWN = 4
 
 
 def watched_pass(
-    loss: Tensor, seed: ArrayLike | None, watch: Callable[[Step], None] | None = None
+    loss: Tensor, seed: ArrayLike | None, hook: Callable[[Step], None] | None = None
 ) -> Iterator[tuple[Node, Array]]:
     """The real backward pass from `loss`, which changes no `.grad`."""
     if not isinstance(loss, Tensor):
         raise TypeError(f"pass the loss as a Tensor, and not as a {type(loss).__name__}")
-    return backpropagate(*start_of_pass(loss, seed), watch)
+    return backpropagate(*start_of_pass(loss, seed), hook)
 
 
 def node_names(loss: Any) -> dict[Node, str]:
     """Each node's tensor's own name, or else t1, t2, ... in the order that they were made."""
-    nodes = ancestry(loss.node)
+    nodes = topological_sort(loss.node)
     tensors = {parent: n.inputs[at] for n in nodes for at, parent in n.parents.items()}
     given = {node: tensor.name for node, tensor in (tensors | {loss.node: loss}).items()}
     taken = set(given.values())

@@ -9,8 +9,9 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.backward import Step, whole
-from ..engine.node import Node, broadcast_axes
+from ..engine.node import Node
+from ..engine.support.graph import Step, broadcast_axes
+from ..engine.support.sparse import to_dense
 from ..engine.tensor import Tensor
 from .describe import brief, describe_rule, node_names, watched_pass
 
@@ -84,25 +85,25 @@ def explain(loss: Tensor, seed: ArrayLike | None = None, max_steps: int = 50) ->
               added to an earlier path, making 6
     """
     # For each op that is shown: its gradient, and what each of its rules did.
-    incoming: dict[Node, str] = {}
-    outgoing: dict[Node, dict[int, tuple[str, tuple[str, ...]]]] = defaultdict(dict)
+    upstream: dict[Node, str] = {}
+    downstream: dict[Node, dict[int, tuple[str, tuple[str, ...]]]] = defaultdict(dict)
 
     reached: set[Node] = set()
 
     def watch(step: Step) -> None:
         parent = step.node.parents[step.position]
-        if step.node not in incoming and len(incoming) < max_steps:
-            incoming[step.node] = brief(step.incoming)
-        if step.node in incoming and step.position < max_steps:
+        if step.node not in upstream and len(upstream) < max_steps:
+            upstream[step.node] = brief(step.upstream)
+        if step.node in upstream and step.position < max_steps:
             notes = tuple(_notes(step, is_second_path=parent in reached))
-            outgoing[step.node][step.position] = brief(whole(step.share)), notes
+            downstream[step.node][step.position] = brief(to_dense(step.contribution)), notes
         reached.add(parent)
 
     root, *_ = [node for node, _ in watched_pass(loss, seed, watch)]
     names = node_names(loss)
     rows: list[Row] = []
-    for number, (node, g) in enumerate(incoming.items(), 1):
-        rows += _rows(number, node, g, outgoing[node], names, max_steps)
+    for number, (node, g) in enumerate(upstream.items(), 1):
+        rows += _rows(number, node, g, downstream[node], names, max_steps)
     n_steps = sum(node.op is not None for node in names)
     cut = f"Cut short after {max_steps} of {n_steps} steps. Raise max_steps to see more."
     title = f"Backward pass from {names[root]} = {brief(root.out if root.op else loss.value)}"
@@ -111,19 +112,19 @@ def explain(loss: Tensor, seed: ArrayLike | None = None, max_steps: int = 50) ->
 
 
 def _notes(step: Step, is_second_path: bool) -> Iterator[str]:
-    if step.raw.shape != step.share.shape:
-        axes = broadcast_axes(step.share.shape, step.raw.shape)
+    if step.vjp.shape != step.contribution.shape:
+        axes = broadcast_axes(step.contribution.shape, step.vjp.shape)
         along = f"axis {axes[0]}" if len(axes) == 1 else f"axes {axes}"
-        yield f"was broadcast to {step.raw.shape}, so summed over {along}"
+        yield f"was broadcast to {step.vjp.shape}, so summed over {along}"
     if is_second_path:
-        yield f"added to an earlier path, making {brief(whole(step.total))}"
+        yield f"added to an earlier path, making {brief(to_dense(step.total))}"
 
 
 def _rows(
     number: int,
     node: Node,
     g: str,
-    outgoing: Mapping[int, tuple[str, tuple[str, ...]]],
+    downstream: Mapping[int, tuple[str, tuple[str, ...]]],
     names: Mapping[Node, str],
     most_inputs: int,
 ) -> Iterator[Row]:
@@ -136,13 +137,13 @@ def _rows(
     )
     for position, ((given, value), (role, formula)) in enumerate(zip(inputs, rules)):
         shape = str(np.shape(value))
-        if position in outgoing:
+        if position in downstream:
             yield Row(
                 "",
                 f"  {role} = {names[node.parents[position]]}",
                 shape,
                 formula,
-                *outgoing[position],
+                *downstream[position],
             )
         else:
             name = given.name if isinstance(given, Tensor) else None

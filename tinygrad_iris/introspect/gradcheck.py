@@ -13,23 +13,24 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ..engine.arrays import as_array
-from ..engine.dispatch import value_of
-from ..engine.mode import using
-from ..engine.node import Node, ancestry
+from ..engine.node import Node
 from ..engine.op import Array
 from ..engine.ops.elementwise import identity
-from ..engine.random import generator
-from ..engine.rehearsal import holding, rehearsing
-from ..engine.tensor import Tensor, as_tensor, is_weight
+from ..engine.support.arrays import as_array
+from ..engine.support.dispatch import value_of
+from ..engine.support.dry_run import dry_run, substituted
+from ..engine.support.graph import topological_sort
+from ..engine.support.mode import using
+from ..engine.support.pytrees import arrays_in, unflatten
+from ..engine.support.random import generator
+from ..engine.tensor import Tensor, as_tensor, is_parameter
 from ..engine.transforms import gradients_of, on_tensors
-from ..engine.trees import arrays_in, refilled
 from .differences import Verdict, judge, measure
 
 Function = Callable[[], Tensor]  # it reads its leaves, whose values the checker changes
 _GROUPS = 16  # a larger input is moved in this many groups of elements
-# Where a function saturates, 1 - tanh**2 and the like are all rounding. So a slope under this,
-# or under this share of the largest value if that is less, counts as 0.
+# Where a function saturates, 1 - tanh**2 and the like are all rounding. So a derivative under
+# this, or under this fraction of the largest value if that is less, counts as 0.
 _NEGLIGIBLE = 1e-9
 _SEARCHED = 256  # a failing group is halved down to this size, and then tried element by element
 
@@ -39,7 +40,7 @@ class GradcheckError(AssertionError):
 
 
 class Report(NamedTuple):
-    """What a passed check covered: the number of `ops`, and the `kinks` where no slope exists."""
+    """What a passed check covered: the number of `ops`, and the `kinks` (no derivative)."""
 
     ops: int
     kinks: list[str]
@@ -48,8 +49,8 @@ class Report(NamedTuple):
 class _Finding(NamedTuple):
     verdict: Verdict
     element: tuple[int, ...]
-    claimed: float
-    measured: float
+    analytic_value: float
+    numerical: float
     is_weighted: bool  # whether those two sum up several outputs
 
 
@@ -60,7 +61,7 @@ def gradcheck(
     order: int = 1,
     rtol: float = 1e-6,
 ) -> Report:
-    """Check the gradients of `f(*arrays)`, by each array of floats and each of `params`.
+    """Check the gradients of `f(*arrays)` with respect to its float arrays and `params`.
 
     It works in float64, with a random gradient for the output. `order=2` checks second derivatives
     too. A kink, such as relu's at 0, is no error: it is reported, and a point nearby is checked.
@@ -74,7 +75,7 @@ def gradcheck(
     leaves = {label: x for label, x in zip(labels, inputs) if isinstance(x, Tensor)}
     params = list(params)
     leaves |= {f"parameter {i} ({p.name})": p for i, p in enumerate(params) if p.requires_grad}
-    if not leaves or not all(map(is_weight, params)):
+    if not leaves or not all(map(is_parameter, params)):
         raise ValueError("give arrays of floats (1.0, not 1), or params= that require a gradient")
     if order not in (1, 2):
         raise ValueError(f"order must be 1 or 2, not {order}. For more, check tg.grad(f).")
@@ -83,7 +84,7 @@ def gradcheck(
     def whole() -> Tensor:
         generator().bit_generator.state = random_state  # the same dropout every time
         variables = (identity(x) if isinstance(x, Tensor) else x for x in inputs)
-        outputs = [*map(as_tensor, arrays_in(f(*refilled(arrays, variables))).values())]
+        outputs = [*map(as_tensor, arrays_in(f(*unflatten(arrays, variables))).values())]
         return outputs[0] if len(outputs) == 1 else as_tensor(np.concatenate(outputs, axis=None))
 
     checker = _Checker(order, rtol)
@@ -92,24 +93,24 @@ def gradcheck(
         with (
             using(recording=True),
             np.errstate(all="ignore"),
-            holding(in_float64),
-            rehearsing() as read,
+            substituted(in_float64),
+            dry_run() as read,
         ):
             whole()
         # f is called many times, and what it keeps, such as a running mean, must not show that.
         kept = {tensor: value for tensor, value in read.items() if not tensor.op}
-        with using(recording=True), np.errstate(all="ignore"), holding(kept | in_float64):
+        with using(recording=True), np.errstate(all="ignore"), substituted(kept | in_float64):
             output = whole()
             if np.isnan(output).any() or not np.array_equal(output, whole()):
                 raise GradcheckError(
-                    "f gives NaN here, or a new result each time, so it has no slope to measure. "
+                    "f gives NaN here, or a new result each time, so there is nothing to measure. "
                     "Try detect_anomaly(), or draw the random numbers outside f."
                 )
             nodes = _steps_to(output)
             for node in nodes:
                 checker.check_op(node)
-            # At a kink, the chain rule itself may fail: relu(x) - relu(-x) gets slope 0 at 0.
-            with holding(checker.nudged(leaves.values()) if checker.kinks else {}):
+            # At a kink, the chain rule itself may fail: relu(x) - relu(-x) gets derivative 0 at 0.
+            with substituted(checker.perturbed(leaves.values()) if checker.kinks else {}):
                 checker.check(whole, leaves, "f", hint=_LOST_GRADIENT)
     except ValueError as error:
         error.add_note("gradcheck moves each array of floats. Pass labels as integers.")
@@ -120,7 +121,7 @@ def gradcheck(
 
 
 _UNMEASURED = (
-    "finite differences can't measure the {}, because rounding hides the slope. Compute it in "
+    "finite differences can't measure the {}, because rounding hides the derivative. Compute it in "
     "float64 throughout, with no rounding and no large constant added, or check fewer elements."
 )
 _LOST_GRADIENT = (
@@ -143,7 +144,7 @@ class _Checker:
         function = partial(op, *args, **node.options)
 
         def has_kink(side: int) -> bool:
-            with holding(self.nudged(leaves.values(), side) if side else {}):
+            with substituted(self.perturbed(leaves.values(), side) if side else {}):
                 return self.check(function, leaves, op.name)
 
         try:
@@ -153,7 +154,7 @@ class _Checker:
         except (ValueError, TypeError, IndexError, AttributeError) as error:
             raise GradcheckError(f"the rule of {op.name} fails: {error}") from error
 
-    def nudged(self, leaves: Iterable[Tensor], side: int = 1) -> dict[Tensor, Array]:
+    def perturbed(self, leaves: Iterable[Tensor], side: int = 1) -> dict[Tensor, Array]:
         return {x: x.value + side * 1e-3 * self.rng.uniform(0.1, 1, x.shape) for x in leaves}
 
     def check(
@@ -164,15 +165,16 @@ class _Checker:
         if self.order == 2:
             g = Tensor(self._weights(function()), requires_grad=True)
             gradient = partial(_gradient, function, g, list(leaves.values()))
-            checks.append(("second derivative", gradient, leaves | {"the incoming gradient": g}))
+            checks.append(("second derivative", gradient, leaves | {"the upstream gradient": g}))
         for kind, checked, variables in checks:
             for label, found in self._findings(checked, variables):
                 place = f"{name}, {label}, element {found.element}"
                 if found.verdict == "wrong":
                     basis = ", for a random sum of the outputs" if found.is_weighted else ""
                     raise GradcheckError(
-                        f"wrong {kind} in {place}: backpropagation gives {found.claimed:.8g}, "
-                        f"but finite differences give {found.measured:.8g}{basis}.{hint}"
+                        f"wrong {kind} in {place}: backpropagation gives "
+                        f"{found.analytic_value:.8g}, but finite differences give "
+                        f"{found.numerical:.8g}{basis}.{hint}"
                     )
                 if found.verdict == "unmeasured":
                     raise GradcheckError(_UNMEASURED.format(f"{kind} in {place}"))
@@ -190,19 +192,19 @@ class _Checker:
         """For each leaf that has a wrong element or a kink, the worst of them."""
         output = function()
         weights = self._weights(output).astype(output.dtype)
-        claims = [gradients_of(output, g, list(leaves.values())) for g in (weights, -weights)]
+        analytics = [gradients_of(output, g, list(leaves.values())) for g in (weights, -weights)]
         results = [node.out for node in _steps_to(output)]
         largest = max((np.abs(v[np.isfinite(v)]).max(initial=0) for v in results), default=0)
         noise = {"eps": max(float(np.finfo(v.dtype).eps) for v in [output, *results])}
         noise["floor"] = _NEGLIGIBLE * min(float(largest), 1)
-        for (label, leaf), *both_signs in zip(leaves.items(), *claims):
+        for (label, leaf), *both_signs in zip(leaves.items(), *analytics):
             up, down = map(np.ravel, both_signs)
             usable = np.isfinite(leaf.value).ravel()
             if np.isnan(output).any():  # the check of the whole will show whether that matters
                 usable &= np.isfinite(up)
             # A rule must be linear in g. If it isn't, one sign of g may still come out right.
-            for claim in [up] if np.array_equal(up, -down, equal_nan=True) else [up, -down]:
-                probe = partial(self._probe, function, output, weights, noise, leaf, claim)
+            for analytic in [up] if np.array_equal(up, -down, equal_nan=True) else [up, -down]:
+                probe = partial(self._probe, function, output, weights, noise, leaf, analytic)
                 if found := _worst(probe, np.flatnonzero(usable)):
                     yield label, found
 
@@ -213,10 +215,10 @@ class _Checker:
         weights: Array,
         noise: dict[str, float],
         leaf: Tensor,
-        claim: Array,
+        analytic: Array,
         group: Array,
     ) -> _Finding:
-        """Move some elements of `leaf` together, and judge the slope that `claim` predicts."""
+        """Move some elements of `leaf` together, and judge what `analytic` predicts for that."""
         x, direction, counted = leaf.value, np.zeros(leaf.size), np.flatnonzero(weights)
         sizes = 2.0 ** np.maximum(np.frexp(x.ravel()[group])[1] - 1, 0)
         mix = (
@@ -225,25 +227,29 @@ class _Checker:
         direction[group] = sizes * mix
 
         def moved(t: float) -> Array:
-            with holding({leaf: x + t * direction.reshape(x.shape)}), suppress(LinAlgError):
+            with substituted({leaf: x + t * direction.reshape(x.shape)}), suppress(LinAlgError):
                 return function().value.ravel()[counted].astype(np.float64)
             return np.full(len(counted), np.nan)  # the step has left the function's domain
 
         centre, weights = output.value.ravel()[counted], weights.ravel()[counted]
-        slope_at = partial(measure, moved, centre, weights, **noise)
-        scale = float(np.abs(claim[np.isfinite(claim)]).max(initial=0) * np.linalg.norm(direction))
-        claimed = float(claim[group] @ direction[group])
-        verdict, measured = judge(claimed, slope_at, self.rtol, scale, noise["floor"])
+        difference_at = partial(measure, moved, centre, weights, **noise)
+        scale = float(
+            np.abs(analytic[np.isfinite(analytic)]).max(initial=0) * np.linalg.norm(direction)
+        )
+        analytic_value = float(analytic[group] @ direction[group])
+        verdict, numerical = judge(analytic_value, difference_at, self.rtol, scale, noise["floor"])
         if verdict == "wrong at a kink":
-            # Where several outputs meet, as ties do in a sort, a right slope needn't lie between
-            # those on its two sides. The points nearby will tell.
+            # Where several outputs meet, as ties do in a sort, a right derivative needn't lie
+            # between those on its two sides. The points nearby will tell.
             n_moving = np.count_nonzero((moved(1e-4) != centre) | (moved(-1e-4) != centre))
             verdict = "kink" if n_moving > 1 else "wrong"
         element = tuple(map(int, np.unravel_index(group[0], x.shape)))
-        # If just one output moves, take its weight out, so that the slopes can be checked by hand.
+        # If just one output moves, take its weight out, so that a reader can check the numbers.
         moving = weights[moved(1e-4) != centre] if verdict == "wrong" else []
         unit = sizes[0] * (moving[0] if len(moving) == 1 else 1)
-        return _Finding(verdict, element, claimed / unit + 0, measured / unit + 0, len(moving) != 1)
+        return _Finding(
+            verdict, element, analytic_value / unit + 0, numerical / unit + 0, len(moving) != 1
+        )
 
 
 def _worst(probe: Callable[[Array], _Finding], elements: Array) -> _Finding | None:
@@ -259,7 +265,9 @@ def _worst(probe: Callable[[Array], _Finding], elements: Array) -> _Finding | No
             suspects = first if probe(first).verdict == verdict else second
         findings = [probe(element) for element in suspects[:, None]]
         if wrong := [found for found in findings if found.verdict == "wrong"]:
-            return max(wrong, key=lambda w: np.nan_to_num(abs(w.claimed - w.measured), nan=np.inf))
+            return max(
+                wrong, key=lambda w: np.nan_to_num(abs(w.analytic_value - w.numerical), nan=np.inf)
+            )
         if verdict != "wrong":
             return findings[0]._replace(verdict=verdict)
         if unmeasured := [found for found in findings if found.verdict == "unmeasured"]:
@@ -275,5 +283,5 @@ def _gradient(function: Function, g: Tensor, leaves: Sequence[Tensor]) -> Tensor
 
 
 def _steps_to(output: Tensor) -> list[Node]:
-    nodes = ancestry(output.node) if output.node else []
+    nodes = topological_sort(output.node) if output.node else []
     return [node for node in nodes if node.op not in (None, identity)]

@@ -1,20 +1,13 @@
 """Models: `Module`, the layers built on it with a file for each family, and the losses."""
 
+from .attention import SelfAttention
 from .convolution import Conv2d, Flatten, MaxPool2d
-from .layers import (
-    Dropout,
-    Linear,
-    ReLU,
-    Sequential,
-    Sigmoid,
-    Softmax,
-    Standardize,
-    Tanh,
-    Unstandardize,
-)
+from .embedding import Embedding
+from .layers import Dropout, Linear, ReLU, Sequential, Sigmoid, Softmax, Tanh
 from .module import Module
 from .normalization import BatchNorm, LayerNorm
-from .sequences import GRU, RNN, Embedding, SelfAttention
+from .recurrent import GRU, RNN
+from .scaling import Standardize, Unstandardize
 
 __all__ = ["Module", "Sequential", "Linear", "Dropout", "ReLU", "Tanh", "Sigmoid", "Softmax"]
 __all__ += ["Standardize", "Unstandardize", "BatchNorm", "LayerNorm"]

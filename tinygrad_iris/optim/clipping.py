@@ -1,4 +1,4 @@
-"""Keeping one steep batch from throwing the weights far away."""
+"""Keeping one steep batch from throwing the parameters far away."""
 
 import math
 from collections.abc import Iterable
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 import numpy as np
 
 from ..engine.tensor import Tensor
-from .flat import checked_parameters
+from .support.checks import checked_parameters
 
 
 def clip_grad_norm(params: Iterable[Tensor], max_norm: float) -> float:

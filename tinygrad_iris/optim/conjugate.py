@@ -9,15 +9,17 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.backward import backpropagate
-from ..engine.mode import using
 from ..engine.op import Array
-from ..engine.tensor import Tensor, start_of_pass
-from .flat import FlatParameters, checked_parameters
+from ..engine.support.accumulation import start_of_pass
+from ..engine.support.mode import using
+from ..engine.tensor import Tensor
+from .support.checks import checked_parameters
+from .support.flat import FlatParameters
 
-# Wolfe's conditions for a step: the loss falls by this share of what the first slope promised,
-_DECREASE = 1e-4
-# and the slope has flattened to this share of the first one.
-_FLATTENING = 0.1
+# The strong Wolfe conditions, on the directional derivative along a line. Sufficient decrease: the
+# loss falls by this fraction of what the first derivative promised. Curvature: the derivative has
+# shrunk to this fraction of the first.
+_DECREASE, _CURVATURE = 1e-4, 0.1
 _MAX_TRIALS = 60
 
 
@@ -54,7 +56,7 @@ def conjugate_gradient(
     """
     flat = FlatParameters([p for p in checked_parameters(params) if p.requires_grad])
     if not flat.params:
-        raise ValueError("all the parameters are frozen. Thaw some with requires_grad_(True).")
+        raise ValueError("all the parameters are frozen. Unfreeze some with requires_grad_(True).")
     dtypes = {p.dtype for p in flat.params}
     if len(dtypes) > 1:
         raise ValueError("the parameters mix float32 and float64. Give them all one dtype.")
@@ -75,12 +77,12 @@ def conjugate_gradient(
             if there is here:
                 obstacle = "no step lowered the loss"
                 break
-            old, new, old_slope = here.gradient, there.gradient, here.gradient @ direction
+            old, new, d_old = here.gradient, there.gradient, here.gradient @ direction
             beta = max(0.0, new @ (new - old) / (old @ old))
             direction = beta * direction - new
             if new @ direction >= 0:  # not downhill: start afresh
                 direction = -new
-            step *= old_slope / (new @ direction or old_slope)  # expect the same fall in the loss
+            step *= d_old / (new @ direction or d_old)  # expect the same fall in the loss
             here, iterations = there, iterations + 1
     finally:  # even after Ctrl-C, leave the best point and not a trial
         flat.write(here.w.astype(*dtypes))
@@ -103,7 +105,7 @@ def _measure(loss_fn: Callable[[], Tensor], flat: FlatParameters, w: Array) -> _
         flat.write(w.astype(flat.params[0].dtype))
         loss = loss_fn()
         steps = backpropagate(*start_of_pass(loss, None)) if isinstance(loss, Tensor) else ()
-        found = {node: g for node, g in steps if node.keeper}
+        found = {node: g for node, g in steps if node.retained_by}
     if not any(p.node in found for p in flat.params):
         raise ValueError("loss_fn must compute a Tensor from the parameters each time it is called")
     gradients = [found[p.node] if p.node in found else np.zeros(p.shape) for p in flat.params]
@@ -113,24 +115,27 @@ def _measure(loss_fn: Callable[[], Tensor], flat: FlatParameters, w: Array) -> _
 def _line_search(
     measure: Callable[[Array], _Point], start: _Point, direction: Array, step: float, eps: float
 ) -> tuple[float, _Point]:
-    """Find a step that meets Wolfe's conditions, between one too short and one too long."""
-    first_slope = start.gradient @ direction
-    rounding = 16 * eps * abs(start.loss)  # near the minimum, only the slope can still be trusted
-    best, short, short_slope, long, long_slope = start, 0.0, first_slope, math.inf, math.nan
+    """Find a step that meets Wolfe's conditions, between one too short and one too long.
+
+    Each `d` is the directional derivative of the loss at one of those steps.
+    """
+    d_start = start.gradient @ direction
+    rounding = 16 * eps * abs(start.loss)  # near the minimum, only the derivative can be trusted
+    best, short, d_short, long, d_long = start, 0.0, d_start, math.inf, math.nan
     for _ in range(_MAX_TRIALS):
         point = measure(start.w + step * direction)
-        slope = point.gradient @ direction if np.isfinite(point.gradient).all() else math.nan
-        fell = -math.inf < point.loss <= start.loss + _DECREASE * step * first_slope + rounding
-        if fell and abs(slope) <= -_FLATTENING * first_slope:
+        d = point.gradient @ direction if np.isfinite(point.gradient).all() else math.nan
+        fell = -math.inf < point.loss <= start.loss + _DECREASE * step * d_start + rounding
+        if fell and abs(d) <= -_CURVATURE * d_start:
             return step, point
-        if fell and slope < 0:
-            best, short, short_slope = point, step, slope
+        if fell and d < 0:
+            best, short, d_short = point, step, d
         else:
-            long, long_slope = step, slope
+            long, d_long = step, d
 
         if long == math.inf:
             step *= 4
-        else:  # aim where the slope would cross 0, but keep clear of both ends
-            share = short_slope / (short_slope - long_slope) if long_slope > 0 else 0.3
-            step = short + min(max(share, 0.05), 0.95) * (long - short)
+        else:  # aim where the derivative would cross 0, but keep clear of both ends
+            fraction = d_short / (d_short - d_long) if d_long > 0 else 0.3
+            step = short + min(max(fraction, 0.05), 0.95) * (long - short)
     return (short, best) if best.loss < start.loss - rounding else (0.0, start)

@@ -31,7 +31,9 @@ def graph(
     sources, is_cut = _collect(loss, max_nodes)
     names = node_names(loss)
     fills = {box: _label(box, *source, names, gradients) for box, source in sources.items()}
-    results = sorted((box for box in fills if box.is_main), key=lambda box: -sources[box][0].born)
+    results = sorted(
+        (box for box in fills if box.is_main), key=lambda box: -sources[box][0].sequence_number
+    )
     boxes = lay_out([*results, *(box for box in fills if not box.is_main)])
 
     title = "Values flow down the arrows, and gradients flow back up.\n"

@@ -49,7 +49,7 @@ def history(
                 }
                 (lines[labels[number]],) = panel.plot(steps, history[key], dashes, **style)
         panel.set_xlabel(xlabel, **as_typed())
-        panel.set_ylabel("accuracy (share of rows)" if name == "accuracy" else name, **as_typed())
+        panel.set_ylabel("accuracy (fraction right)" if name == "accuracy" else name, **as_typed())
         panel.xaxis.set_major_locator(MaxNLocator("auto", integer=True, steps=[1, 2, 5, 10]))
         panel.grid(alpha=0.3)
         corner = "lower right" if name in ("accuracy", "r2") else "best"

@@ -69,13 +69,13 @@ def _with_waypoints(box: Box) -> list[Box]:
 
 def _spread(row: list[Box]) -> None:
     """Put each box as near to its users as its neighbours allow."""
-    wishes = {box: sum(user.x for user in box.users) / max(len(box.users), 1) for box in row}
+    targets = {box: sum(user.x for user in box.users) / max(len(box.users), 1) for box in row}
     edge = -np.inf
-    for box in sorted(row, key=wishes.__getitem__):
-        box.x = max(wishes[box], edge + box.width / 2)
+    for box in sorted(row, key=targets.__getitem__):
+        box.x = max(targets[box], edge + box.width / 2)
         edge = box.x + box.width / 2 + _GAP / 2
     # Crowding pushed the row to the right. Move it back.
     anchors = [box for box in row if box.is_main] or row
-    drift = sum(box.x - wishes[box] for box in anchors) / len(anchors)
+    drift = sum(box.x - targets[box] for box in anchors) / len(anchors)
     for box in row:
         box.x -= drift

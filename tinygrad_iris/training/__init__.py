@@ -1,1 +1,1 @@
-"""Training a model, measuring it, using it and keeping it."""
+"""Training a model, measuring it and using it. Start at fit.py."""

@@ -1,7 +1,5 @@
 """`fit`: the training loop."""
 
-import math
-import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -10,14 +8,15 @@ from numpy.typing import ArrayLike
 
 from ..data.dataset import Dataset
 from ..engine.op import Array
+from ..engine.support.random import generator  # the NumPy generator that `tg.manual_seed` seeds
 from ..nn.losses import cross_entropy
 from ..nn.module import Module
-from ..optim.descent import Adam
-from ..optim.optimizer import Optimizer
-from .epochs import Epochs, settle, training_loss
-from .guard import Guard
-from .job import Loss
-from .progress import Progress
+from ..optim.adam import Adam
+from .compiled.shortcut import Compiled
+from .early_stopping import EarlyStopping
+from .support.guard import Guard
+from .support.preparation import Task, check_settings
+from .support.progress import Progress
 
 
 def fit(
@@ -25,7 +24,7 @@ def fit(
     x: ArrayLike,
     y: ArrayLike,
     optimizer: Any = None,
-    loss: Loss = cross_entropy,
+    loss: Callable[[Any, Any], Any] = cross_entropy,
     epochs: int = 100,
     batch_size: int = 32,
     validation: Dataset | tuple[ArrayLike, ArrayLike] | None = None,
@@ -37,104 +36,47 @@ def fit(
     """Train on shuffled batches, and return the metrics as they stood at each epoch's end.
 
     The default optimizer is `Adam(lr=0.01)`. With `patience`, training stops after that many
-    epochs without a lower validation loss, and the best weights come back. `callback(epoch,
-    metrics)` runs after each epoch, counted from 1, and stops training by returning True. After
-    Ctrl-C or an error, the model keeps what it has learned. A step that holds no code of yours is
-    traced once and then replayed, unless `compile=False`.
+    epochs without a lower validation loss, and the best parameters come back. `callback(epoch,
+    metrics)` runs after each epoch, counted from 1, and stops training by returning True. However
+    it ends, even by Ctrl-C, the model keeps what it has learned, and is left in evaluation mode.
 
     >>> tg.manual_seed(0)
     >>> iris, model = tg.data.load_iris(), tg.nn.Linear(4, 3)
     >>> tg.fit(model, iris.x, iris.y, verbose=False)["accuracy"][-1] > 0.95
     True
     """
-
-    def step(x_batch: Array, y_batch: Array) -> None:
-        optimizer.zero_grad()
-        batch_loss = training_loss(model, x_batch, y_batch, loss)
-        batch_loss.backward()
-        guard.check(batch_loss)
-        optimizer.step()
-
-    _check_settings(optimizer, loss, epochs, batch_size, patience, validation)
-    pair = (validation.x, validation.y) if isinstance(validation, Dataset) else validation
-    earlier_notes = model.fit_notes
-    measures = settle(model, loss, (x, y), pair)
+    check_settings(optimizer, loss, epochs, batch_size, patience, validation)
+    task = Task(model, loss, (x, y), validation, batch_size)  # the data and the loss, checked
     optimizer = optimizer or Adam(model.parameters(), lr=0.01)
-    guard, best = Guard(model, optimizer), _Best(model, optimizer)
-    run = Epochs(step, guard, measures, batch_size, compile)
+    guard = Guard(task, optimizer)  # it stops at a NaN, and says where that began
+    compiled = Compiled(task, optimizer, is_on=compile, has_callback=bool(callback))
+    early_stopping = EarlyStopping(model, optimizer, patience, verbose)
 
-    history: dict[str, list[float]] = {}
-    try:
-        with Progress(epochs, verbose) as progress:
-            for epoch in range(1, epochs + 1):
-                metrics = run.train_and_measure(epoch)
-                for name, value in metrics.items():
-                    history.setdefault(name, []).append(value)
-                progress.update(epoch, metrics)
-                if patience and metrics["val_loss"] < best.loss:
-                    run.hand_over()
-                    best.keep(epoch, metrics["val_loss"])
-                if callback:
-                    run.hand_over(may_change=True)
-                answer = callback and callback(epoch, metrics)
-                if answer is True or answer is np.True_ or epoch - best.epoch == (patience or -1):
-                    break
-    except KeyboardInterrupt:
-        print(f"Interrupted after {len(history.get('loss', []))} whole epochs.", file=sys.stderr)
-        raise
-    except (ValueError, TypeError):
-        if not history:  # the run was refused, so the model's job is what it was
-            vars(model)["fit_notes"] = earlier_notes
-        raise
-    finally:
-        run.hand_over()
-        model.zero_grad()
-        best.restore(verbose)
-    return history
+    with guard, early_stopping, Progress(epochs, verbose) as progress:
+        for epoch in range(1, epochs + 1):
+            batches = shuffled_batches(len(task.x), batch_size, task.smallest_batch)
+            with task.training_mode():
+                # A shortcut takes the steps that it can. Read on as if it took none.
+                for x_batch, y_batch in guard.watch(compiled.train(batches)):
+                    optimizer.zero_grad()
+                    batch_loss = task.loss_of(model(x_batch), y_batch)
+                    batch_loss.backward()
+                    guard.check(batch_loss)
+                    optimizer.step()
+
+            metrics = guard.checked(compiled.metrics() or task.metrics())
+            progress.update(epoch, metrics)
+            early_stopping.update(epoch, metrics)
+            answer = callback and callback(epoch, metrics)
+            if answer is True or answer is np.True_ or early_stopping.should_stop:
+                break
+    return progress.history
 
 
-class _Best:
-    """The model and the optimizer as they were at the lowest validation loss so far."""
-
-    def __init__(self, model: Module, optimizer: Any) -> None:
-        self.model, self.epoch, self.loss = model, 0, math.inf
-        self.optimizer = optimizer if isinstance(optimizer, Optimizer) else None
-
-    def keep(self, epoch: int, loss: float) -> None:
-        self.states = self.model.state_dict(), self.optimizer and self.optimizer.state_dict()
-        self.epoch, self.loss = epoch, loss
-
-    def restore(self, verbose: bool) -> None:
-        if not self.epoch:
-            return
-        state, optimizer_state = self.states
-        for path, value in self.model.state_dict().items():  # what `forward` has added since stays
-            state.setdefault(path, value)
-        self.model.load_state_dict(state)
-        if self.optimizer and optimizer_state:
-            self.optimizer.load_state_dict(optimizer_state)
-        if verbose:
-            print(f"Kept the weights of epoch {self.epoch}, where val_loss was {self.loss:.4f}.")
-
-
-def _check_settings(
-    optimizer: Any, loss: Any, epochs: int, batch_size: int, patience: int | None, validation: Any
-) -> None:
-    if isinstance(optimizer, str | type) or not callable(loss):
-        raise TypeError(
-            "pass the optimizer and the loss themselves, as in "
-            "optimizer=tg.optim.Adam(model.parameters()), loss=tg.mse_loss"
-        )
-    counts = {
-        "epochs": epochs,
-        "batch_size": batch_size,
-        "patience": 1 if patience is None else patience,
-    }
-    for name, count in counts.items():
-        if not isinstance(count, int | np.integer) or count < 1:
-            raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}")
-    if patience and validation is None:
-        raise ValueError("patience watches the validation loss, so pass validation=(x, y) too")
-    is_pair = isinstance(validation, tuple | list) and len(validation) == 2
-    if not (validation is None or is_pair or isinstance(validation, Dataset)):
-        raise TypeError("validation must be a Dataset or a pair (x, y). See train_test_split.")
+def shuffled_batches(n_samples: int, batch_size: int, smallest: int) -> list[Array]:
+    """The indices of each batch's samples. A last batch under `smallest` joins the one before."""
+    order = generator().permutation(n_samples)
+    batches = [order[start : start + batch_size] for start in range(0, n_samples, batch_size)]
+    if len(batches[-1]) < smallest:
+        batches[-2:] = [np.concatenate(batches[-2:])]
+    return batches

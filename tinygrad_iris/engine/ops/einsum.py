@@ -1,6 +1,6 @@
-"""`np.einsum`. An operand's share is another einsum, in which it trades places with the output.
+"""`np.einsum`. An operand's gradient is another einsum, in which it swaps with the output.
 
-For `out = einsum("ij,jk->ik", a, b)`, the share of `a` is `einsum("ik,jk->ij", g, b)`.
+For `out = einsum("ij,jk->ik", a, b)`, the gradient of `a` is `einsum("ik,jk->ij", g, b)`.
 """
 
 from string import ascii_lowercase, ascii_uppercase
@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from ..dispatch import implements
 from ..op import Array, Op, Rule
-from ..stand_in import peek
-from .indexing import scattered
+from ..support.dispatch import implements
+from ..support.sparse import scattered
+from ..support.tracing import concrete
 from .shapes import as_part
 
 _LETTERS = ascii_uppercase + ascii_lowercase  # in the order in which NumPy numbers and sorts them
@@ -37,19 +37,21 @@ def _rule_for(position: int) -> Rule:
         others = list(operands)
         own, x = terms.pop(position), others.pop(position)
         lengths = dict(zip(own, x.shape))
-        # An axis of length 1 was broadcast, so its share is a sum. One that no other term has was
-        # summed, so its share is the same all along it.
+        # An axis of length 1 was broadcast, so its gradient is a sum. One that no other term has
+        # was summed, so its gradient is the same all along it.
         kept = "".join(k for k, n in lengths.items() if n != 1 and k in output + "".join(terms))
-        share = np.einsum(
+        gradient = np.einsum(
             f"{','.join([output, *terms])}->{kept}", g, *others, optimize=bool(optimize)
         )
-        share = np.expand_dims(share, [axis for axis, k in enumerate(lengths) if k not in kept])
-        share = np.broadcast_to(share, tuple(lengths.values()))
+        gradient = np.expand_dims(
+            gradient, [axis for axis, k in enumerate(lengths) if k not in kept]
+        )
+        gradient = np.broadcast_to(gradient, tuple(lengths.values()))
         if len(lengths) == len(own):
-            return share
+            return gradient
         # A letter that stands twice read a diagonal, and the other elements get 0.
-        places: dict[str, Array] = dict(zip(lengths, np.indices(share.shape, sparse=True)))
-        return scattered(share, indices=(tuple(places[k] for k in own),), shape=x.shape)
+        diagonal: dict[str, Array] = dict(zip(lengths, np.indices(gradient.shape, sparse=True)))
+        return scattered(gradient, indices=(tuple(diagonal[k] for k in own),), shape=x.shape)
 
     return rule
 
@@ -69,7 +71,7 @@ def _einsum(*arguments: Any, optimize: Any = False) -> Any:
     op = Op("einsum", _forward, *map(_rule_for, range(len(operands))))
     result = op(*operands, subscripts=subscripts, optimize=optimize)
     is_view = len(operands) == 1 and np.may_share_memory(
-        peek(result.value), peek(operands[0].value)
+        concrete(result.value), concrete(operands[0].value)
     )
     return as_part(result, operands[0]) if is_view else result
 

@@ -6,38 +6,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..arrays import FLOATS, as_array
-from ..dispatch import NoRule, implements, ufunc_op, value_of
 from ..op import Array, Op
+from ..support.arrays import FLOATS, as_array
+from ..support.dispatch import NoRule, implements, ufunc_op, value_of
+from ..support.writes import Origin
 from ..tensor import Tensor, as_tensor
-from ..writes import Origin
+from .arithmetic import add, divide, matmul, multiply, negative, power, subtract
 
-add = ufunc_op(np.add, lambda g, out, a, b: g, lambda g, out, a, b: g)
-subtract = ufunc_op(np.subtract, lambda g, out, a, b: g, lambda g, out, a, b: -g)
-multiply = ufunc_op(np.multiply, lambda g, out, a, b: g * b, lambda g, out, a, b: g * a)
-divide = ufunc_op(np.divide, lambda g, out, a, b: g / b, lambda g, out, a, b: -g * out / b)
+for _op in add, subtract, multiply, divide, negative, power, matmul:
+    implements(getattr(np, _op.name))(_op)  # so that `np.add(a, b)` is `a + b`
+
 remainder = ufunc_op(np.remainder, lambda g, out, a, b: g, lambda g, out, a, b: -g * (a // b))
-negative = ufunc_op(np.negative, lambda g, out, x: -g)
 reciprocal = ufunc_op(np.reciprocal, lambda g, out, x: -g * out * out)
 square = ufunc_op(np.square, lambda g, out, x: 2 * g * x)
 sqrt = ufunc_op(np.sqrt, lambda g, out, x: g / (2 * out))
 absolute = ufunc_op(np.abs, lambda g, out, x: g * np.sign(x))
 
-
-def _power_by_base(g: Array, out: Array, a: Array, b: Array) -> Array:
-    """g * b * a ** (b - 1)"""
-    # a**0 is flat, but at a = 0 the formula would give 0 * inf.
-    if isinstance(b, int | float):
-        return g * b * a ** (b - 1) if b else np.zeros_like(out)
-    return g * b * np.where((a == 0) & (b == 0), 1, a) ** (b - 1.0)
-
-
-def _power_by_exponent(g: Array, out: Array, a: Array, b: Array) -> Array:
-    """g * out * log(a)"""
-    return g * out * np.log(np.where(a == 0, 1.0, a))  # 0**b is flat too
-
-
-power = ufunc_op(np.power, _power_by_base, _power_by_exponent)
 exp = ufunc_op(np.exp, lambda g, out, x: g * out)
 exp2 = ufunc_op(np.exp2, lambda g, out, x: g * out * math.log(2))
 expm1 = ufunc_op(np.expm1, lambda g, out, x: g * np.exp(x))
@@ -70,7 +54,7 @@ implements(np.rad2deg, np.degrees)(lambda x: x * (180 / math.pi))
 
 
 def nonzero(length: Array) -> Array:
-    """A length to divide by. At 0 it has a kink, like abs, where we take the slope to be 0."""
+    """A length to divide by. At 0 it has a kink, like abs, where we take the derivative to be 0."""
     return np.where(length == 0, 1, length)
 
 

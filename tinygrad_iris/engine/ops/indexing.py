@@ -1,11 +1,6 @@
-"""Indexing, whose gradient is zero everywhere but for one patch.
-
-Writing out those zeros for each `x[i]` would make a loop over the rows of `x` quadratic. So the
-rule returns only the patch. Patches add up, and are laid on one array when `x` has its turn.
-"""
+"""Indexing and splitting. The gradient goes back to the elements that were picked."""
 
 import operator
-from dataclasses import dataclass
 from functools import partial
 from types import EllipsisType, NoneType
 from typing import Any
@@ -13,86 +8,36 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..arrays import Shape, refuse_lookalikes
-from ..dispatch import implements
-from ..habits import as_row
 from ..op import Array, Op
-from ..stand_in import StandIn, is_stand_in, one_call
+from ..support.array_protocol import as_row
+from ..support.arrays import refuse_matrix_or_mask
+from ..support.dispatch import implements
+from ..support.sparse import Index, SparseGradient
+from ..support.tracing import BaseTracer, is_traced, primitive
 from ..tensor import Tensor
 from .elementwise import constant
-from .shapes import Variadic, along, as_part
-
-Index = tuple[Any, ...]
-
-
-@dataclass(slots=True)
-class Patches:
-    """A gradient shaped like `whole`, held as pieces and the places where they go."""
-
-    whole: Array
-    indices: list[Index]
-    pieces: list[Array]
-    held: int  # the number of elements in the pieces
-    dense: Array = None  # the sum of the shares that came as whole arrays
-
-    shape = property(lambda self: self.whole.shape)
-    dtype = property(lambda self: self.whole.dtype)
-    __array_ufunc__ = None  # so that `array + patches` comes to `__radd__`
-
-    def __add__(self, other: Array) -> "Patches":
-        if not isinstance(other, Patches):
-            dense = other if self.dense is None else self.dense + other
-            return Patches(self.whole, self.indices, self.pieces, self.held, dense)
-        if self.held > self.whole.size:  # the pieces take more room than what they stand for
-            return other + self.assemble()
-        # The backward pass keeps only the sum, so the lists can be extended in place.
-        self.indices += other.indices
-        self.pieces += other.pieces
-        self.held += other.held
-        return self
-
-    __radd__ = __add__
-
-    def assemble(self) -> Array:
-        patched = scattered(*self.pieces, indices=tuple(self.indices), shape=self.shape)
-        return patched if self.dense is None else self.dense + patched
-
-
-@one_call
-def scatter(*pieces: Array, indices: tuple[Index, ...], shape: Shape) -> Array:
-    """Add each piece to an array of zeros, at its index."""
-    total = np.zeros(shape, pieces[0].dtype)
-    for index, piece in zip(indices, pieces):
-        if any(isinstance(part, np.ndarray) and part.dtype != bool for part in index):
-            np.add.at(total, index, piece)  # `+=` would count a repeated position only once
-        else:
-            total[index] += piece
-    return total
+from .shapes import along, as_part
 
 
 def _pick(x: Array, index: Index) -> Array:
     for part in index:
-        if isinstance(part, StandIn):  # NumPy wouldn't hand it this call
+        if isinstance(part, BaseTracer):  # NumPy wouldn't hand it this call
             return part.record(operator.getitem, (x, index), {})
     return x[index]
 
 
-def _index_rule(g: Array, out: Array, x: Array, index: Index) -> Patches:
+def _index_rule(g: Array, out: Array, x: Array, index: Index) -> SparseGradient:
     """g at the index, 0 elsewhere"""
-    return Patches(x, [index], [g], g.size)
+    return SparseGradient(x, [index], [g], g.size)
 
 
-def _take_rule(g: Array, out: Array, x: Array, indices: Array, axis: int) -> Patches:
+def _take_rule(g: Array, out: Array, x: Array, indices: Array, axis: int) -> SparseGradient:
     """g at the indices, 0 elsewhere"""
     return _index_rule(g, out, x, along(axis, x.ndim, indices))
 
 
-# Indexing and scattering are each other's derivative.
 index = Op("index", _pick, _index_rule)
-take = Op("take", one_call(np.take), _take_rule)
-scattered = Variadic(
-    "scatter", scatter, lambda g, _, *pieces, indices, shape: [g[i] for i in indices]
-)
+take = Op("take", primitive(np.take), _take_rule)
 
 
 @implements("index")
@@ -105,11 +50,11 @@ def _kept(part: Any) -> Any:
     """One part of an index, in a form that the caller can't change afterwards."""
     if isinstance(part, (int, slice, np.integer, EllipsisType, NoneType)):
         return part
-    if is_stand_in(part):
-        return part.twin()
+    if is_traced(part):
+        return part.alias()
     if isinstance(part, Tensor):
         raise TypeError("a Tensor holds floats, so it can't be an index. Use tensor.astype(int).")
-    refuse_lookalikes(part)
+    refuse_matrix_or_mask(part)
     array = np.array(part)
     return array if array.size or array.dtype == bool else array.astype(int)
 
@@ -139,9 +84,9 @@ def _take_along_axis(arr: Any, indices: Any, axis: int | None = -1) -> Any:
             f"take_along_axis needs integer indices with as many axes as the array's {arr.shape}, "
             f"not {np.result_type(indices)} of shape {np.shape(indices)}"
         )
-    places = list(np.indices(arr.shape, sparse=True) if arr.ndim > 1 else [None])
-    places[axis] = indices
-    return index(arr, index=tuple(places))
+    index_arrays = list(np.indices(arr.shape, sparse=True) if arr.ndim > 1 else [None])
+    index_arrays[axis] = indices
+    return index(arr, index=tuple(index_arrays))
 
 
 @implements(np.array_split)

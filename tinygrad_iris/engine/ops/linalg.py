@@ -5,20 +5,21 @@ from typing import Any
 import numpy as np
 from numpy.linalg import inv, solve
 
-from ..dispatch import NoRule, implements
 from ..op import Array, Op
-from ..stand_in import one_call
+from ..support.dispatch import NoRule, implements
+from ..support.sparse import scattered
+from ..support.tracing import primitive
+from ..support.variadic import Variadic
 from ..tensor import Tensor
 from .elementwise import nonzero
-from .indexing import index, scattered
+from .indexing import index
 from .reductions import Axis, aligned, reduced_axes
-from .shapes import Variadic
 
 
 def _solve_rule(g: Array, out: Array, a: Array, b: Array) -> list[Array]:
     """solve(a.T, g) for b, and minus that @ out.T for a"""
-    by_b = solve(a.mT, g)
-    return [-by_b @ out.mT, by_b]
+    g_b = solve(a.mT, g)
+    return [-g_b @ out.mT, g_b]
 
 
 solution = Variadic("solve", solve, _solve_rule)
@@ -32,9 +33,9 @@ def _solve(a: Any, b: Any) -> Any:
     return solution(a, b)
 
 
-@one_call
+@primitive
 def cofactors_of(a: Array) -> Array:
-    """The slopes of a determinant: `det(a) * inv(a).T`, or its limit where `a` has no inverse."""
+    """The gradient of a determinant: `det(a) * inv(a).T`, or its limit where `a` has no inverse."""
     det = np.linalg.det(a)
     if np.all(det != 0):
         return det[..., None, None] * np.linalg.inv(a).mT
@@ -53,8 +54,8 @@ def _cofactors_rule(g: Array, out: Array, a: Array) -> Array:
     others = np.array([np.delete(np.arange(n), i) for i in range(n)])
     minors = np.s_[..., others[:, None, :, None], others[None, :, None, :]]
     signs = (1 - np.indices((n, n)).sum(axis=0) % 2 * 2).astype(a.dtype)
-    shares = (g * signs)[..., None, None] * cofactors(a[minors])
-    return scattered(shares, indices=(minors,), shape=a.shape)
+    gradients = (g * signs)[..., None, None] * cofactors(a[minors])
+    return scattered(gradients, indices=(minors,), shape=a.shape)
 
 
 cofactors = Op("cofactors", cofactors_of, _cofactors_rule)
@@ -79,9 +80,9 @@ def _lower(a: Array) -> Array:
     return a * (np.tri(n, dtype=a.dtype) - np.eye(n, dtype=a.dtype) / 2)
 
 
-def _folded(share: Array) -> Array:
-    """An element below the diagonal stood for its mirror image too, so it gets both shares."""
-    return _lower(share + share.mT)
+def _folded(gradient: Array) -> Array:
+    """An element below the diagonal stood for its mirror image too, so it gets both gradients."""
+    return _lower(gradient + gradient.mT)
 
 
 def _cholesky_rule(g: Array, out: Array, a: Array) -> Array:
@@ -98,10 +99,10 @@ def _eigh(a: Array) -> Array:
 def _eigh_rule(g: Array, out: Array, a: Array) -> Array:
     """v @ (diag(g of w) + v.T @ (g of v) / gaps in w) @ v.T, folded"""
     w, v, is_diagonal = out[..., :1, :], out[..., 1:, :], np.eye(a.shape[-1], dtype=bool)
-    turns, gaps = v.mT @ g[..., 1:, :], w - w.mT
+    rotations, gaps = v.mT @ g[..., 1:, :], w - w.mT
     # Equal eigenvalues leave their vectors free, which matters only if those were used.
-    gaps = np.where(is_diagonal | ((gaps == 0) & (turns == 0)), 1, gaps)
-    return _folded(v @ np.where(is_diagonal, g[..., :1, :], turns / gaps) @ v.mT)
+    gaps = np.where(is_diagonal | ((gaps == 0) & (rotations == 0)), 1, gaps)
+    return _folded(v @ np.where(is_diagonal, g[..., :1, :], rotations / gaps) @ v.mT)
 
 
 cholesky = Op("cholesky", np.linalg.cholesky, _cholesky_rule)

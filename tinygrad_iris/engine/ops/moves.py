@@ -1,4 +1,4 @@
-"""NumPy's many ways to move, repeat and drop elements, which nearly all share one rule.
+"""NumPy's many ways to move, repeat and drop elements, nearly all with the same rule.
 
 To learn where such a function puts each element, number the elements and run it on the numbers.
 """
@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from ..dispatch import NoRule, implements
 from ..op import Array, Op
+from ..support.dispatch import NoRule, implements
+from ..support.pytrees import map_nested
+from ..support.sparse import scattered
 from ..tensor import Tensor
-from ..trees import map_nested
 from .elementwise import constant
-from .indexing import scattered
 from .shapes import as_part
 
 
@@ -22,8 +22,8 @@ def _moving(function: Any) -> Op:
         """g, back where each element came from"""
         options.pop("constant_values", None)  # what is filled in gets the spare number, 0
         sources = function(np.arange(1, x.size + 1).reshape(x.shape), *args, **options)
-        shares = scattered(g.ravel(), indices=((np.ravel(sources),),), shape=(x.size + 1,))
-        return shares[1:].reshape(x.shape)
+        gradients = scattered(g.ravel(), indices=((np.ravel(sources),),), shape=(x.size + 1,))
+        return gradients[1:].reshape(x.shape)
 
     op = Op(function.__name__, lambda x, args, **options: function(x, *args, **options), rule)
 

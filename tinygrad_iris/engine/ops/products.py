@@ -1,4 +1,4 @@
-"""Products of vectors and matrices. For `out = a @ b`, the shares are `g @ b.T` and `a.T @ g`."""
+"""NumPy's other products of vectors and matrices. Nearly all are built from `*` and `@`."""
 
 import math
 from typing import Any
@@ -6,53 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..dispatch import NoRule, implements
-from ..op import Array, Op
-from .elementwise import multiply
+from ..op import Op
+from ..support.dispatch import NoRule, implements
+from .arithmetic import matmul, multiply
 from .shapes import reshape
 
-
-def _matmul(a: Array, b: Array) -> Array:
-    try:
-        return a @ b
-    except ValueError:
-        raise ValueError(
-            "the first needs as many columns as the second has rows, and any axes before those "
-            "must broadcast. Is a transpose missing?"
-        ) from None
-
-
-def _matmul_by_left(g: Array, out: Array, a: Array, b: Array) -> Array:
-    """g @ b.T"""
-    if b.ndim == 1:
-        return g[..., None] * b
-    if a.ndim == 1:
-        return (b @ g[..., None])[..., 0]
-    return g @ b.mT
-
-
-def _matmul_by_right(g: Array, out: Array, a: Array, b: Array) -> Array:
-    """a.T @ g"""
-    if a.ndim == 1:
-        return g * a if b.ndim == 1 else a[:, None] * g[..., None, :]
-    if b.ndim == 1:
-        return (g[..., None, :] @ a)[..., 0, :]
-    if b.ndim == 2 < a.ndim:  # one tall product, and not one per batch that are then summed
-        rows = math.prod(a.shape[:-1])
-        a, g = a.reshape((rows, a.shape[-1])), g.reshape((rows, g.shape[-1]))
-    return a.mT @ g
-
-
-matmul = implements(np.matmul)(Op("matmul", _matmul, _matmul_by_left, _matmul_by_right))
-
-# A whole layer as one node, for rows `x`. On two matrices, `dot` is `@`.
-linear = Op(
-    "linear",
-    lambda x, weight, bias: np.dot(x, weight) + bias,
-    lambda g, out, x, weight, bias: np.dot(g, weight.T),
-    lambda g, out, x, weight, bias: np.dot(x.T, g),
-    lambda g, out, x, weight, bias: g,
-)
 cross = Op(
     "cross", np.cross, lambda g, out, a, b: np.cross(b, g), lambda g, out, a, b: np.cross(g, a)
 )

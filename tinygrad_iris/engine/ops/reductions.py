@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..dispatch import implements
 from ..op import Array, Op
+from ..support.dispatch import implements
 from ..tensor import Tensor
 from .elementwise import nonzero
 from .shapes import along
@@ -24,7 +24,7 @@ def reduced_axes(x: Array, axis: Axis) -> tuple[int, ...]:
 
 def _count(x: Array, axis: Axis) -> int:
     """How many elements of `x` go into each element of the result."""
-    return math.prod(x.shape[each] for each in reduced_axes(x, axis))
+    return x.size if axis is None else math.prod([x.shape[i] for i in reduced_axes(x, axis)])
 
 
 def aligned(reduced: Array, x: Array, axis: Axis) -> Array:
@@ -40,13 +40,17 @@ def _sum_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Arr
     return np.broadcast_to(aligned(g, x, axis), x.shape)
 
 
+def _mean(x: Array, axis: Axis, keepdims: Any) -> Array:
+    return np.add.reduce(x, axis, keepdims=keepdims) / _count(x, axis)
+
+
 def _mean_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
     """g / n, for each of n elements"""
     return _sum_rule(g / max(_count(x, axis), 1), out, x, axis, keepdims)
 
 
 def _extreme_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
-    """g where x == out; ties share it"""
+    """g where x == out; ties split it"""
     winners = x == aligned(out, x, axis)
     ties = np.sum(winners, axis=axis, keepdims=True, dtype=x.dtype)
     return np.where(winners, aligned(g, x, axis) / ties, 0)
@@ -72,7 +76,7 @@ def _others(x: Array) -> Array:
 
 
 total = Op("sum", np.add.reduce, _sum_rule)
-mean = Op("mean", np.mean, _mean_rule)
+mean = Op("mean", _mean, _mean_rule)
 largest = Op("max", np.maximum.reduce, _extreme_rule)
 smallest = Op("min", np.minimum.reduce, _extreme_rule)
 product = Op("prod", np.prod, _prod_rule)
@@ -91,7 +95,7 @@ implements(np.add.reduce)(_reduction(total, 0))
 implements(np.maximum.reduce)(_reduction(largest, 0))
 implements(np.minimum.reduce)(_reduction(smallest, 0))
 
-# The square root of a sum of squares. At 0 that has a kink, like abs, and not an infinite slope.
+# The square root of a sum of squares. At 0 that has a kink, like abs: its derivative is finite.
 root = Op("root", np.sqrt, lambda g, out, x: np.where(x == 0, 0, g) / (2 * nonzero(out)))
 
 

@@ -1,27 +1,18 @@
 """Ops that reshape, reorder and join arrays. Their rules move the gradient back the same way."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 from itertools import accumulate, pairwise
 from typing import Any
 
 import numpy as np
 
-from ..arrays import as_array
-from ..dispatch import implements, value_of
-from ..op import Array, Op, Options
+from ..op import Array, Op
+from ..support.arrays import as_array
+from ..support.dispatch import implements, value_of
+from ..support.variadic import Variadic
 from ..tensor import Tensor
 from .elementwise import astype
-
-
-class Variadic(Op):
-    """An op with any number of inputs, and one rule that returns a list of all their shares."""
-
-    def shares(
-        self, wanted: Iterable[int], g: Array, out: Array, args: Sequence[Array], options: Options
-    ) -> dict[int, Array]:
-        shares = self.rules[0](g, out, *args, **options)
-        return {position: shares[position] for position in wanted}
 
 
 def _transpose_rule(g: Array, out: Array, x: Array, axes: tuple[int, ...]) -> Array:
@@ -55,7 +46,7 @@ def along(axis: int, ndim: int, part: Any) -> tuple[Any, ...]:
 
 
 def as_part(result: Tensor, of: Tensor) -> Tensor:
-    """Mark a result that NumPy would have made a view. See writes.py."""
+    """Mark a result that NumPy would have made a view. See support/writes.py."""
     result._origin = of._origin.of_part()
     return result
 

@@ -1,0 +1,1 @@
+"""The CSV reader. Start at reader.py."""

@@ -1,0 +1,1 @@
+"""The engine's checks, bookkeeping and speed-ups. The lessons above can be read without them."""

@@ -1,0 +1,161 @@
+"""The array protocol: all that makes a `Tensor` act like an array, to NumPy and to Python."""
+
+from collections.abc import Callable, Iterator
+from operator import attrgetter
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, DTypeLike
+
+from ..op import Array
+from .arrays import as_array
+from .copies import pickled
+from .dispatch import IMPLEMENTATIONS, dispatch, needs_grad, value_of
+from .methods import ArrayMethods, method
+from .writes import LOST_WRITE, Origin
+
+
+def _activation(name: str) -> Callable[..., Any]:
+    """The method `tensor.f(...)` for the function `tg.f(tensor, ...)`."""
+
+    def call(self: Any, *args: Any, **options: Any) -> Any:
+        return IMPLEMENTATIONS[name](self, *args, **options)
+
+    call.__doc__ = f"The same as `tg.{name}(tensor, ...)`."
+    return call
+
+
+class ArrayProtocol(ArrayMethods):
+    """The half of `Tensor` that has nothing to do with derivatives."""
+
+    __slots__ = ()
+    _value: Array
+    _origin: Origin
+
+    # NumPy calls these two methods when it meets a Tensor.
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+        if method == "at" and isinstance(args[0], ArrayProtocol):  # it ignores a read-only flag
+            args[0]._origin.check_writable()
+        return dispatch(ufunc if method == "__call__" else getattr(ufunc, method), args, options)
+
+    def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
+        return dispatch(function, args, options)
+
+    exp, log, tanh, sqrt, abs = map(method, (np.exp, np.log, np.tanh, np.sqrt, np.abs))
+    relu, sigmoid, softmax = map(_activation, ("relu", "sigmoid", "softmax"))
+    log_softmax, logsumexp = map(_activation, ("log_softmax", "logsumexp"))
+    shape: Any = property(attrgetter("_value.shape"), doc="The length of each axis.")
+    dtype: Any = property(attrgetter("_value.dtype"), doc="float32 or float64.")
+    ndim: Any = property(attrgetter("_value.ndim"), doc="The number of axes.")
+    size: Any = property(attrgetter("_value.size"), doc="The number of elements.")
+
+    def __eq__(self, other: object) -> Any:
+        return value_of(self) == value_of(other)
+
+    def __ne__(self, other: object) -> Any:
+        return value_of(self) != value_of(other)
+
+    __hash__ = object.__hash__  # by identity, as `==` compares elements
+
+    def __getitem__(self, index: Any) -> Any:
+        return IMPLEMENTATIONS["index"](self, index)
+
+    def __iter__(self) -> Iterator[Any]:
+        return map(as_row, super().__iter__())
+
+    def __reversed__(self) -> Iterator[Any]:
+        return iter(self[::-1])
+
+    # Writes. writes.py has the table of what each one does.
+
+    def __inplace__(self: Any, result: Any) -> Any:
+        if self._origin is Origin.ROW_OF_USER:
+            raise TypeError(LOST_WRITE)
+        if needs_grad(self) and self.op is None:
+            raise RuntimeError(
+                "a parameter can't be changed in place while the graph is recording. "
+                "Update it inside `with tg.no_grad():`, or through its .data."
+            )
+        if self._origin not in (Origin.USER, Origin.PARAMETER) or needs_grad(result):
+            return result  # `h += b` means `h = h + b`
+        self.data = value_of(result)
+        return self
+
+    def __setitem__(self: Any, index: Any, value: ArrayLike) -> None:
+        if needs_grad(self) or needs_grad(value):
+            raise TypeError(
+                "assigning to elements would lose a gradient. Build a new tensor with "
+                "np.where(mask, new, old) or np.stack, or set a parameter through its .data."
+            )
+        if self._origin not in (Origin.USER, Origin.PARAMETER, Origin.OP):
+            raise TypeError(LOST_WRITE)
+        self.data[index] = as_array(value)
+
+    def sort(self, axis: int = -1, **options: Any) -> None:
+        """Sort in place, as an array does."""
+        if needs_grad(self):
+            raise TypeError("a tracked tensor can't be sorted in place. Write x = np.sort(x).")
+        self[...] = np.sort(self, axis, **options)
+
+    # Leaving the graph. These three say so, and so they are always allowed.
+
+    def numpy(self) -> Array:
+        """A copy of the value as a NumPy array."""
+        return np.array(value_of(self))
+
+    def item(self) -> float:
+        """The value of a one-element tensor as a Python float."""
+        return float(value_of(self).item())
+
+    def tolist(self) -> Any:
+        """The value as nested lists of Python floats."""
+        return value_of(self).tolist()
+
+    def __array__(self: Any, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
+        refuse_lost_gradient(self)
+        return np.array(self.data if copy is False else self.value, dtype, copy=copy is not False)
+
+    def __float__(self) -> float:
+        refuse_lost_gradient(self)
+        return self.item()
+
+    def __int__(self) -> int:
+        return int(self.item())
+
+    def __bool__(self) -> bool:
+        return bool(value_of(self))
+
+    def __format__(self, spec: str) -> str:
+        return format(self.item(), spec) if spec else repr(self)
+
+    def __repr__(self: Any) -> str:
+        parts = [np.array2string(self.numpy(), separator=", ", prefix="Tensor(")]
+        if self.dtype != np.float64:
+            parts.append(f"dtype={self.dtype}")
+        if self.requires_grad:
+            parts.append(f"op={self.op.name}" if self.op else "requires_grad=True")
+        if self.name is not None:
+            parts.append(f"name={self.name!r}")
+        return f"Tensor({', '.join(parts)})"
+
+    def __reduce__(self) -> Any:
+        return pickled(self, type(self))
+
+
+def as_row(row: Any) -> Any:
+    """Mark a part that comes out of a loop or a list, and so is never put back."""
+    if row._origin is Origin.PART_OF_USER:
+        row._origin = Origin.ROW_OF_USER
+    return row
+
+
+def refuse_lost_gradient(value: object) -> None:
+    if needs_grad(value):
+        raise TypeError(
+            "turning a tracked tensor into a plain number or array would lose its gradient. "
+            "To keep it, use NumPy's functions (np.sin, np.dot), and join tensors with "
+            "np.stack, not in a list or by `array[i] = tensor`. To give it up, call .item(), "
+            ".numpy() or .detach(), or compute it inside `with tg.no_grad():`. The result of "
+            "tg.grad is tracked too, if its function uses a model's parameters."
+        )

@@ -1,0 +1,1 @@
+"""The checks and the bookkeeping of modules and losses. The lessons can be read without them."""

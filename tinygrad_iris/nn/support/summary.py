@@ -1,0 +1,127 @@
+"""A model as text: its outline, and the table of `summary`."""
+
+import inspect
+import textwrap
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import nn
+from ...engine.support.pytrees import arrays_in
+from ...engine.support.text import Text
+from ...engine.tensor import Tensor, is_parameter
+from .mode import evaluating, watching_calls
+from .walk import HasAttributes, is_ours, walk
+
+SampleShape = tuple[int | None, ...] | None  # None for a length or a shape that isn't known
+
+
+def name_of(layer: Any) -> str:
+    return getattr(layer, "__name__", type(layer).__name__)
+
+
+def outline(module: HasAttributes) -> str:
+    """The module's settings on one line, and the layers inside it on a line each."""
+    attributes = module._attributes()
+    settings = [
+        f"{name}={attributes[name]!r}"
+        for name in inspect.signature(type(module)).parameters
+        if isinstance(attributes.get(name), int | float | str)
+    ]
+    inside = walk(module, enters=lambda value: value is module or not callable(value))
+    lines = [
+        f"{m.path}: {m.value!r}"
+        if isinstance(m.value, HasAttributes)
+        else f"{m.path}: {name_of(m.value)}"
+        for m in inside
+        if m.route and callable(m.value)
+    ]
+    if not lines or (settings and is_ours(module)):
+        return f"{type(module).__name__}({', '.join(settings)})"
+    body = textwrap.indent("\n".join([*settings, *lines]), "  ")
+    return f"{type(module).__name__}(\n{body}\n)"
+
+
+def summarize(model: Any, inputs: Sequence[Any]) -> Text:
+    declared = map(_written, _declared_shapes(model, None))
+    shapes = _measured_shapes(model, inputs) if inputs else declared
+    rows = [("Layer", "Output shape", "Parameters")]
+    for (path, layer), shape in zip(_layers(model), shapes):
+        rows.append((f"{path} {name_of(layer)}".strip(), shape, _count(layer)))
+    rows.append(("Total", "", _count(model)))
+    first, second = (max(len(row[column]) for row in rows) for column in (0, 1))
+    return Text("\n".join(f"{a:{first}}  {b:{max(second, 14)}}  {c:>10}" for a, b, c in rows))
+
+
+def _count(layer: object) -> str:
+    return (
+        f"{sum(m.value.size for m in walk(layer) if is_parameter(m.value) and not m.is_repeat):,}"
+    )
+
+
+def _layers(model: Any) -> list[tuple[str, Any]]:
+    """What gets a line in the summary: a Sequential's layers, or else the innermost modules."""
+    if isinstance(model, nn.Sequential):
+        return [(str(position), layer) for position, layer in enumerate(model.layers)]
+    inside = [("", model)] if is_ours(model) else model.named_modules()
+    innermost = [(path, each) for path, each in inside if len(each.named_modules()) == 1]
+    return inside if len(inside) == 1 else innermost
+
+
+def _written(shape: SampleShape) -> str:
+    return f"(batch, {', '.join(str(length or '?') for length in shape or [None])})"
+
+
+def _declared_shapes(model: Any, shape: SampleShape) -> Iterator[SampleShape]:
+    for _, layer in _layers(model):
+        shape = _shape_after(layer, shape if isinstance(model, nn.Sequential) else None)
+        yield shape
+
+
+def _shape_after(layer: Any, shape: SampleShape) -> SampleShape:
+    """The shape of one sample of a layer's output, as far as its settings tell."""
+    leading = (shape or ())[:-1]
+    match layer:
+        case nn.Sequential():
+            return [shape, *_declared_shapes(layer, shape)][-1]
+        case nn.Linear():
+            return *leading, layer.out_features
+        case nn.Standardize() | nn.Unstandardize():
+            return *leading, layer.in_features
+        case nn.BatchNorm() | nn.LayerNorm():
+            return *leading, layer.n_features
+        case nn.Conv2d():
+            return None, None, layer.out_channels
+        case nn.MaxPool2d():
+            return None, None, shape[-1] if shape else None
+        case nn.Embedding():
+            return *(shape or [None]), layer.n_features
+        case nn.RNN():
+            return None, layer.n_hidden
+        case nn.SelfAttention():
+            return None, layer.n_features
+        case nn.ReLU() | nn.Tanh() | nn.Sigmoid() | nn.Softmax() | nn.Dropout():
+            return shape
+    return None
+
+
+def _measured_shapes(model: Any, inputs: Sequence[Any]) -> Iterator[str]:
+    """Run the model in evaluation mode, and write down what each layer gives."""
+    inputs = [Tensor(x) if isinstance(x, np.ndarray) and x.dtype.kind == "f" else x for x in inputs]
+    batch, seen = np.shape(inputs[0])[:1], defaultdict[int, list[str]](list)
+
+    def written(out: Any) -> str:
+        shapes = map(np.shape, arrays_in(out).values())
+        return " and ".join(str(("batch", *s[1:]) if s and s[:1] == batch else s) for s in shapes)
+
+    with evaluating(), watching_calls(lambda module, out: seen[id(module)].append(written(out))):
+        if type(model).forward is nn.Sequential.forward:  # a plain function reports no call
+            (x,) = inputs
+            shapes = [written(x := layer(x)) for layer in model.layers]
+        else:
+            model(*inputs)
+            calls = (dict.fromkeys(seen[id(layer)]) for _, layer in _layers(model))
+            shapes = [", then ".join(each) or "not called" for each in calls]
+    return (shape.replace("'", "") for shape in shapes)

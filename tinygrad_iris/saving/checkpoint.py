@@ -1,0 +1,174 @@
+"""Saving a model to one `.npz` file, and loading it."""
+
+import json
+import os
+import shutil
+from collections.abc import Iterable
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+
+from ..data.dataset import Dataset, describe
+from ..engine.op import Array
+from ..engine.support.random import generator
+from ..nn.module import Module
+from ..nn.support.fit_notes import FitNotes
+from ..nn.support.state import State, checked_state, state_of
+from ..optim.optimizer import Optimizer
+from .format_1 import upgraded
+from .saveable import check_saveable, check_settings, layer_kinds, plain_numbers, restore_numbers
+
+Path = str | os.PathLike[str]
+_FORMAT = 2
+_HEADER = "tinygrad_iris"
+# `save` doesn't compress. A file that has been may unpack to this many bytes, or times its size.
+_ALWAYS_UNPACKED, _MOST_GROWTH = 50_000_000, 20
+
+
+def save(
+    path: Path,
+    model: Module,
+    optimizer: Optimizer | None = None,
+    class_names: Iterable[object] | None = None,
+    feature_names: Iterable[object] | None = None,
+    data: Dataset | None = None,
+) -> None:
+    """Write the model's state and its job to `path`. With `optimizer`, add all that resuming needs.
+
+    With `data`, add all that `read_csv(like=tg.load(path))` needs to read more rows like those.
+    An earlier file at `path` stays whole until the new one is complete.
+    """
+    if not isinstance(model, Module):
+        raise TypeError(f"save takes the path and then a Module, not a {type(model).__name__}")
+    if not isinstance(data, Dataset | None):
+        raise TypeError(f"data= takes the Dataset that read_csv gave, not a {type(data).__name__}")
+    check_saveable(model)
+    state = state_of(model)
+    arrays = {f"model/{name}": value for name, value in state.items()}
+    header: dict[str, Any] = {
+        "format": _FORMAT,
+        "layers": layer_kinds(model),
+        "entries": state.notes,
+    }
+    header |= {"fit": model.fit_notes._asdict(), "numbers": plain_numbers(model), "optimizer": None}
+    header["data"] = {} if data is None else describe(data)
+    for key, names in ("class_names", class_names), ("feature_names", feature_names):
+        header[key] = header["data"].pop(key, None) if names is None else [*map(str, names)]
+    if optimizer is not None:
+        saved = optimizer.state_dict()
+        arrays |= {f"optimizer/{i}": moments for i, moments in enumerate(saved.pop("moments"))}
+        header["optimizer"] = saved | {"params": _paths(model, optimizer)}
+        header["random"] = generator().bit_generator.state  # for shuffling and dropout
+    _write_atomically(path, {_HEADER: np.array(json.dumps(header)), **arrays})
+
+
+def load(
+    path: Path, model: Module | None = None, optimizer: Optimizer | None = None
+) -> dict[str, Any]:
+    """Fill `model`, and `optimizer` if given, from a file that `save` wrote.
+
+    It returns the saved `class_names` and `feature_names`, and what `data=` added. With no model,
+    it reads only those. After an error, nothing has changed.
+    """
+    header, arrays = _read(path)
+    try:
+        if model is not None:
+            if header["format"] == 1:
+                header, arrays = upgraded(header, arrays, model)
+            _restore(header, State(arrays, header["entries"]), model, optimizer)
+        elif optimizer is not None:
+            raise ValueError("an optimizer can be loaded only together with its model")
+    except ValueError as error:
+        raise ValueError(f"{path} can't be loaded: {error}") from None
+    return header.get("data", {}) | {key: header[key] for key in ("class_names", "feature_names")}
+
+
+def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | None) -> None:
+    saved, own = header["layers"], layer_kinds(model)
+    for name in saved | own:
+        if saved.get(name) != own.get(name):
+            was, now = (
+                f"a {kinds[name]}" if name in kinds else "nothing" for kinds in (saved, own)
+            )
+            raise ValueError(f"layer {name} was {was}, not {now}. Build the model as it was.")
+    checked_state(model, state)  # so that nothing changes unless all will
+    check_settings(model, header["numbers"])
+    if optimizer is not None:
+        paths = _paths(model, optimizer)
+        optimizer.load_state_dict(_matched(header["optimizer"], paths, optimizer.state_dict()))
+        generator().bit_generator.state = header["random"]
+    model.load_state_dict(state)
+    restore_numbers(model, header["numbers"])
+    vars(model)["fit_notes"] = FitNotes(**header["fit"])
+
+
+def _matched(saved: Any, paths: list[str], own: Any) -> dict[str, Any]:
+    """A saved optimizer's state, for the parameters at `paths`. Any other starts afresh."""
+    if saved is None:
+        raise ValueError("it was saved without an optimizer. Load the model alone.")
+    history = dict(zip(saved["params"], zip(saved["steps"], saved["moments"])))
+    if lost := [path for path, (steps, _) in history.items() if steps and path not in paths]:
+        raise ValueError(
+            f"its optimizer had trained {lost}, which this one lacks. "
+            "Make this one from model.parameters(), or load the model alone."
+        )
+    matched = [history.get(path, (0, np.zeros_like(m))) for path, m in zip(paths, own["moments"])]
+    return saved | {"steps": [t for t, _ in matched], "moments": [m for _, m in matched]}
+
+
+def _read(path: Path) -> tuple[Any, dict[str, Array]]:
+    """The header, with the optimizer's moments put back in it, and the model's arrays."""
+    with open(path, "rb") as file:
+        limit, size = max(_ALWAYS_UNPACKED, _MOST_GROWTH * os.path.getsize(path)), 0
+        try:
+            archive = np.load(file, allow_pickle=False)
+            size = sum(entry.file_size for entry in archive.zip.infolist())
+            if size <= limit:
+                arrays = dict(archive)
+                header = json.loads(arrays[_HEADER].item())
+                if header["format"] in (1, _FORMAT) and (state := header["optimizer"]):
+                    state["moments"] = [
+                        arrays[f"optimizer/{i}"] for i in range(len(state["steps"]))
+                    ]
+        except Exception as error:  # a broken archive can fail in a dozen ways
+            raise ValueError(
+                f"{path} is damaged, or was not written by tg.save. Use another copy."
+            ) from error
+    if size > limit:
+        raise ValueError(
+            f"{path} would unpack to {size:,} bytes, and the limit for its size is {limit:,}. "
+            "tg.save doesn't compress, so use the file as it was written."
+        )
+    if header["format"] not in (1, _FORMAT):
+        raise ValueError(f"{path} has format {header['format']}. Upgrade tinygrad_iris to read it.")
+    prefix = "model/"
+    return header, {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+
+
+def _write_atomically(path: Path, arrays: dict[str, Any]) -> None:
+    target = os.path.realpath(path)
+    os.makedirs(os.path.dirname(target), exist_ok=True)
+    draft = f"{target}.{os.urandom(4).hex()}.tmp"
+    try:
+        with open(draft, "xb") as file:
+            with suppress(FileNotFoundError):  # a private file stays private
+                shutil.copymode(target, draft)
+            np.savez(file, **arrays)
+            file.flush()
+            os.fsync(file.fileno())
+        os.replace(draft, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.remove(draft)
+
+
+def _paths(model: Module, optimizer: Optimizer) -> list[str]:
+    """Where in the model each of the optimizer's parameters is."""
+    paths = {p: path for path, p in model.named_parameters()}
+    if outside := [p.name or f"one of shape {p.shape}" for p in optimizer.params if p not in paths]:
+        raise ValueError(
+            f"the optimizer holds tensors from outside this model: {', '.join(map(str, outside))}. "
+            "Put them in the model, or make the optimizer anew."
+        )
+    return [paths[p] for p in optimizer.params]

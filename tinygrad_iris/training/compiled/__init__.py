@@ -1,0 +1,1 @@
+"""`fit`'s shortcut: its step, traced once and then replayed. Training is the same without it."""

@@ -1,0 +1,104 @@
+"""When `fit` may replay a compiled step, and when it has to take its steps eagerly.
+
+A replay does just what was traced. So it is used only if no code of the user's would run, and is
+traced again if anything but a value has changed.
+"""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from ... import nn
+from ...compiler.tracer import Untraceable
+from ...engine.op import Array
+from ...engine.support.dispatch import IMPLEMENTATIONS, is_activation
+from ...engine.support.mode import current_mode
+from ...engine.tensor import Tensor
+from ...nn.support.fit_notes import FitNotes
+from ...nn.support.walk import is_ours, walk
+from ...optim import SGD, Adam, AdamW
+from ...optim.support.flat import groups_of
+from .. import job
+from ..support.preparation import Task
+from .programs import SETTINGS, Programs
+
+_STEPS_AT_ONCE = 64  # the model gets its parameters back this often, and Ctrl-C loses no more
+
+
+class Compiled:
+    """Takes the steps and the measurements that it can, and leaves the others to its caller."""
+
+    def __init__(self, task: Task, optimizer: Any, is_on: bool, has_callback: bool) -> None:
+        self.task, self.optimizer, self.has_callback = task, optimizer, has_callback
+        self.is_on = is_on and current_mode().forward_hook is None
+        self.programs: Programs | None = None
+        self.structure: object = None  # all that the programs depend on
+        self.may_have_changed = True
+
+    def train(self, batches: Sequence[Array]) -> Iterator[Array]:
+        """Take a step for each batch of indices, or else yield that batch."""
+        if self.is_on and self.may_have_changed:
+            self._compile()
+        self.may_have_changed = self.has_callback
+        for start in range(0, len(batches), _STEPS_AT_ONCE):
+            some = batches[start : start + _STEPS_AT_ONCE]
+            try:
+                if self.programs and self.programs.train(some, set_grad=self.has_callback):
+                    continue
+            except Untraceable:
+                self.programs = None
+            yield from some
+            if self.programs:
+                self.programs.load()
+
+    def metrics(self) -> dict[str, float] | None:
+        try:
+            return self.programs.metrics() if self.programs else None
+        except Untraceable:
+            self.programs = None
+            return None
+
+    def _compile(self) -> None:
+        """Have programs for things as they are now: the earlier ones, if they still fit."""
+        held, optimizer = [member.value for member in walk(self.task.model)], self.optimizer
+        trained = {each for each in held if isinstance(each, Tensor) and each.requires_grad}
+        are_ours = job.name_of(self.task.loss) and _is_our_optimizer(optimizer)
+        are_ours = are_ours and all(map(_is_plain, held))
+        if not (are_ours and trained and trained <= set(optimizer.params)):
+            self.programs = self.structure = None
+            return
+        groups = groups_of(optimizer, trained)
+        # The settings are inputs, but an update skips some work for one that is 0.
+        settings = np.hstack([getattr(optimizer, name, 0) for name in (*SETTINGS, "nesterov")])
+        structure = [*map(_structure, held), *groups, (settings != 0).tolist()]
+        if structure != self.structure:
+            self.programs = Programs(self.task, optimizer, groups, held)
+            self.structure, self.held = structure, held  # no other object can take their ids
+        if self.programs:
+            self.programs.load()
+
+
+def _is_our_optimizer(optimizer: Any) -> bool:
+    if type(optimizer) not in (SGD, Adam, AdamW):
+        return False
+    return all(map(is_ours, (optimizer.zero_grad, optimizer.step, optimizer.update)))
+
+
+def _is_plain(part: Any) -> bool:
+    """Whether this part of a model is as the library made it, and holds no code of the user's."""
+    if isinstance(part, Tensor):
+        return not part.op
+    if isinstance(part, nn.Module):  # a replay wouldn't update BatchNorm's buffers
+        return is_ours(part) and is_ours(part.forward) and not isinstance(part, nn.BatchNorm)
+    if isinstance(part, np.ufunc):
+        return part in IMPLEMENTATIONS
+    return isinstance(part, np.floating | FitNotes | list) or is_activation(part)
+
+
+def _structure(part: Any) -> Any:
+    """All of one part of a model that a trace depends on."""
+    if isinstance(part, Tensor):
+        return id(part), part.requires_grad, part.dtype
+    attributes = vars(part) if isinstance(part, nn.Module) else {}
+    return id(part), {k: v for k, v in attributes.items() if isinstance(v, int | float | np.number)}

@@ -1,0 +1,1 @@
+"""What lies around `fit`'s loop: checking the data, guarding each step, and showing progress."""
