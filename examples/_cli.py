@@ -1,8 +1,10 @@
 """What the examples share: their options, reading a user's file, and saving results."""
 
 import argparse
+import ast
 import csv
 import re
+import shlex
 import sys
 import warnings
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -50,17 +52,28 @@ def csv_options(args: argparse.Namespace) -> dict[str, Any]:
     return {name: getattr(args, name) for name in names if name in args}
 
 
+def for_the_shell(message: object) -> str:
+    """A message of the library's on one line, with its options spelled as the command's."""
+
+    def respelled(match: re.Match[str]) -> str:
+        if match["names"]:
+            return f"--features {shlex.join(ast.literal_eval(match['names']))}"
+        return _FLAGS[match[0]]
+
+    pattern = "|".join([r"features=(?P<names>\[.*['\"]\])", *_FLAGS])
+    return " ".join(re.sub(pattern, respelled, str(message)).splitlines())
+
+
 def run(main: Callable[[argparse.Namespace], object], parser: argparse.ArgumentParser) -> None:
     """Call `main`. A warning or a bad file gets one plain line, and not a traceback."""
     args = parser.parse_args()
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    warnings.formatwarning = lambda message, *_: f"note: {message}\n"
+    warnings.formatwarning = lambda message, *_: f"note: {for_the_shell(message)}\n"
     try:
         args.out.mkdir(parents=True, exist_ok=True)
         main(args)
     except (ValueError, OSError, LookupError, FloatingPointError) as error:
-        message = re.sub("|".join(_FLAGS), lambda match: _FLAGS[match[0]], str(error))
-        sys.exit(f"error: {' '.join(message.splitlines())}")
+        sys.exit(f"error: {for_the_shell(error)}")
     except KeyboardInterrupt:
         sys.exit(130)  # what a shell reports for Ctrl-C
     if args.show:

@@ -4,12 +4,14 @@ import tracemalloc
 from pathlib import Path
 
 import numpy as np
+import pytest
 from hypothesis import settings
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import Dropout, Linear, ReLU, Sequential
 
 ROOT = Path(__file__).parent.parent
+COMPILED_OR_NOT = pytest.mark.parametrize("compile", [True, False])
 
 
 def P(values, name=None):
@@ -28,6 +30,22 @@ def times(factor):
 def small_model(*ending, dropout=0.0, seed=0):
     tg.manual_seed(seed)
     return Sequential(Linear(4, 8), ReLU(), Dropout(dropout), Linear(8, 3), *ending)
+
+
+def classifier(*ending, **options):
+    model = small_model(*ending, **options)
+    model.job = "classes"
+    return model
+
+
+class Frame:
+    """As much of a data frame as the library looks at."""
+
+    def __init__(self, values, columns):
+        self.values, self.columns = values, list(columns)
+
+    def __array__(self, dtype=None, copy=None):
+        return self.values
 
 
 def assert_same_state(first, second):

@@ -166,3 +166,10 @@ def test_a_bad_file_gets_one_line(run, tmp_path, content, message):
         (tmp_path / "bad.csv").write_text(content)
     with pytest.raises(SystemExit, match=rf"^error: [^\n]*{message}[^\n]*$"):
         run("classify_csv.py", "bad.csv")
+
+
+def test_a_list_of_features_is_spelled_as_the_commands_option(run, tmp_path):
+    rows = [f"{'ab'[i % 2]},{'cde'[i % 3]},{'fg'[i % 2]}" for i in range(30)]
+    (tmp_path / "text.csv").write_text("\n".join(["cap shape,odor,class", *rows]))
+    with pytest.raises(SystemExit, match=r"pass --features 'cap shape' odor\. .*--label"):
+        run("classify_csv.py", "text.csv")

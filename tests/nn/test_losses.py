@@ -176,3 +176,18 @@ def test_a_probability_that_rounding_took_past_one():
     loss = bce(p, [1], from_logits=False)
     loss.backward()
     assert (loss.item(), p.grad) == (0, -1)
+
+
+@pytest.mark.parametrize(
+    "move",
+    [
+        lambda p: np.hstack([p[:, :1], p[:, 1:].detach()]),
+        lambda p: np.hstack([p[:, :1].detach(), p[:, 1:]]),
+        lambda p: np.hstack([p[:, :2], tg.softmax(np.log(p) * 1)[:, 2:]]),
+        lambda p: p[:, [0, 0, 2]],
+    ],
+)
+def test_the_remembered_logits_give_the_gradient_of_the_long_way(move):
+    z = [[0.0, 1.0, 2.0]]
+    short = tg.grad(lambda z: ce(move(tg.softmax(z)), [0], from_logits=False))(z)
+    assert_allclose(short, tg.grad(lambda z: -np.log(move(tg.softmax(z))[0, 0]))(z), atol=1e-15)

@@ -274,3 +274,42 @@ def test_a_summary_measures_a_module_of_your_own():
 
     summary = Pair().summary(np.ones((3, 2)), np.ones((3, 7)))
     assert shapes_in(summary) == ["(batch, 5)", "not called", "(batch, 5), then (batch, 7)"]
+
+
+@pytest.mark.parametrize(
+    "new", [lambda w: tg.Tensor(w.data), lambda w: w.numpy(), lambda w: w * 0.1, lambda w: 0.5]
+)
+@pytest.mark.parametrize("keep", [lambda w: w, lambda w: [w], lambda w: {"a": (w,)}])
+def test_a_parameter_is_not_replaced_by_what_would_not_train(new, keep):
+    model = Holder(keep(w := P([1.0])))
+    with pytest.raises(TypeError, match=r"Holder\.value holds.*\.data =.*requires_grad=True"):
+        model.value = keep(new(w))
+    assert model.parameters()[0] is w
+
+
+def test_what_may_take_a_parameters_place():
+    layer, other = Linear(2, 2), Linear(2, 2)
+    with tg.no_grad():
+        layer.weight -= 1
+    layer.weight = P(np.eye(2))
+    layer.bias, layer.weight = None, other.weight.T
+    assert layer.parameters() == []
+
+    def through(weight):
+        other.weight = weight
+        return other([1.0, 2.0]).sum()
+
+    assert_array_equal(tg.no_grad()(tg.grad(through))(np.eye(2)), [[1, 1], [2, 2]])
+
+    state = Holder(P(1.0))
+    state.h = state.value  # a learned first state
+    state.h = np.tanh(state.h)
+    assert state.parameters() == [state.value]
+
+
+def test_load_state_dict_loses_no_gradient():
+    layer, other = Linear(1, 1), Linear(1, 1)
+    with pytest.raises(TypeError, match=r"would be lost.*layer\.weight = w"):
+        tg.grad(lambda state: layer.load_state_dict(state))(other.state_dict())
+    layer.load_state_dict(dict(other.named_parameters()))
+    assert layer.weight.item() == other.weight.item()

@@ -125,6 +125,7 @@ if __name__ == "__main__":
         learn()
         class_names = None if name == "regression" else IRIS.class_names
         tg.save(FOLDER / f"format_{sys.argv[1]}_{name}.npz", model, optimizer, class_names)
+        tg.load(FOLDER / f"format_{sys.argv[1]}_{name}.npz", model)  # which may give it a job
         results[name] = {"saved": outputs()}
         learn()
         results[name]["resumed"] = outputs()

@@ -97,7 +97,7 @@ def save_with(path, model, kind=tg.optim.Adam):
         (lambda path: path.write_text("a,b\n1,2\n"), "not written by tg.save"),
         (lambda path: np.savez(path, w=np.ones(3)), "not written by tg.save"),
         (lambda path: np.savez(path, tinygrad_iris=np.array({})), "not written by tg.save"),
-        (lambda path: rewrite_header(path, format=3), "format 3. Upgrade"),
+        (lambda path: rewrite_header(path, format=4), "format 4. Upgrade"),
         (lambda path: save_with(path, Sequential(Linear(4, 9), ReLU())), r"\(4, 9\).*\(4, 8\)"),
         (lambda path: save_with(path, Sequential(Linear(4, 8), Tanh())), "Tanh, not a ReLU"),
         (lambda path: save_with(path, Sequential(Linear(4, 8), ReLU()), tg.optim.SGD), "for SGD"),
@@ -115,7 +115,7 @@ def test_a_bad_file_leaves_everything_untouched(tmp_path, spoil, message):
     assert optimizer.lr == 1e-3
 
 
-@pytest.mark.parametrize("version", [1, 2])
+@pytest.mark.parametrize("version", [1, 2, 3])
 @pytest.mark.parametrize("name", saved_models.MODELS)
 def test_each_format_predicts_and_resumes_as_its_release_did(version, name):
     expected = json.loads((saved_models.FOLDER / f"format_{version}.json").read_text())[name]
@@ -123,13 +123,13 @@ def test_each_format_predicts_and_resumes_as_its_release_did(version, name):
     model.job = "values"
     names = tg.load(saved_models.FOLDER / f"format_{version}_{name}.npz", model, optimizer)
     assert names["class_names"] == saved_models.IRIS.class_names
-    assert model.job == {1: None, 2: "classes"}[version]
+    assert model.job == "classes"
     assert_allclose(saved_models.predictions(model), expected["saved"], rtol=1e-12)
     saved_models.train(model, optimizer)
     assert_allclose(saved_models.predictions(model), expected["resumed"], rtol=1e-9)
 
 
-@pytest.mark.parametrize("version", [2])
+@pytest.mark.parametrize("version", [2, 3])
 @pytest.mark.parametrize("name", saved_models.RUNS)
 def test_other_runs_go_on_as_in_their_release(version, name):
     expected = json.loads((saved_models.FOLDER / f"format_{version}.json").read_text())[name]

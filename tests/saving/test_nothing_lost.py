@@ -1,5 +1,7 @@
 """Whatever a model holds is saved, or refused by name. A model that loads predicts as it did."""
 
+import logging
+import re
 from collections import OrderedDict, deque
 from functools import partial
 from types import MappingProxyType, SimpleNamespace
@@ -9,7 +11,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
-from support import times
+from support import assert_same_state, times
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import BatchNorm, Linear, Module, Sequential
@@ -59,7 +61,7 @@ def pruned(shared):
     layer = Linear(2, 2)
 
     def prune(x):
-        layer.weight = np.where(np.eye(2, dtype=bool), layer.weight, 0)
+        layer.weight.data = np.where(np.eye(2, dtype=bool), layer.weight.data, 0)
         return x
 
     return Sequential(prune, layer)
@@ -183,3 +185,68 @@ def test_a_layer_that_is_set_up_differently_is_refused(tmp_path, saved, other, m
     tg.save(tmp_path / "m.npz", Kept(saved, iter))
     with pytest.raises(ValueError, match=f"layer kept {message}"):
         tg.load(tmp_path / "m.npz", Kept(other, iter))
+
+
+def features(matrix):
+    return Sequential(lambda x: np.sin(x @ matrix), Linear(2, 2))
+
+
+def by_default(matrix):
+    return Sequential(lambda x, matrix=matrix: np.sin(x @ matrix), Linear(2, 2))
+
+
+def in_a_class(matrix):
+    return type("Mine", (Module,), {"table": {"a": tg.Tensor(matrix)}})()
+
+
+def renamed(other):
+    return Sequential(lambda x: np.sin(x @ other), Linear(2, 2))
+
+
+@pytest.mark.parametrize(
+    ("saved", "loading"),
+    [(features, features), (by_default, by_default), (in_a_class, in_a_class), (features, renamed)],
+)
+def test_an_array_that_a_function_holds_is_kept_and_compared(tmp_path, saved, loading):
+    tg.save(path := tmp_path / "m.npz", saved(X[:2]))
+    other = loading(X[2:4])
+    before = other.state_dict()
+    with pytest.raises(ValueError, match=r"uses `(matrix|table\.a)`, which differs") as caught:
+        tg.load(path, other)
+    assert_same_state(other.state_dict(), before)
+    matrix = eval(re.search(r"np\.load.*\]", str(caught.value))[0])
+    assert_array_equal(matrix, X[:2])
+    tg.load(path, loading(matrix * (1 + 1e-15)))
+
+
+def test_a_functions_scratch_array_is_not_kept(tmp_path):
+    def build(_noise):
+        return Sequential(lambda x: x + _noise)
+
+    tg.save(tmp_path / "m.npz", build(X))
+    tg.load(tmp_path / "m.npz", build(X + 1))
+    assert list(np.load(tmp_path / "m.npz")) == ["tinygrad_iris"]
+
+
+@pytest.mark.parametrize(
+    ("saved", "blank"),
+    [
+        ({"mean": [1.0, 2.0], "unit": "cm"}, {"mean": [0.0, 0.0], "unit": "cm"}),
+        ({"mean": (1.0, np.inf), "n": {3: 4}}, None),
+        ({("a", "b"): 0.5, np.int64(7): 2}, {}),
+        ([[1.0, 2.0], [3.0, 4.0]], []),
+        (SimpleNamespace(mean=1.5), SimpleNamespace(mean=0.0)),
+    ],
+)
+def test_plain_numbers_come_back_from_any_depth(tmp_path, saved, blank):
+    tg.save(tmp_path / "m.npz", Sequential(Kept(saved, iter)))
+    tg.load(tmp_path / "m.npz", fresh := Sequential(Kept(blank, iter)))
+    assert fresh[0].kept == saved
+
+
+def test_scratch_numbers_and_a_loggers_are_not_saved(tmp_path):
+    model, fresh = Kept(logging.Logger("a", 10), iter), Kept(logging.Logger("b", 20), iter)
+    model._cache, fresh._cache = {"n": 1}, {"n": 2}
+    tg.save(tmp_path / "m.npz", model)
+    tg.load(tmp_path / "m.npz", fresh)
+    assert (fresh.kept.level, fresh._cache) == (20, {"n": 2})

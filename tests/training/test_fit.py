@@ -8,7 +8,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import assert_same_state, peak_megabytes, small_model
+from support import COMPILED_OR_NOT, assert_same_state, classifier, peak_megabytes, small_model
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import Linear, Sequential, Sigmoid, Softmax
@@ -79,7 +79,7 @@ def test_a_table_that_only_converts_to_an_array(iris):
         def __array__(self, dtype=None, copy=None):
             return iris.x.astype(object)
 
-    assert_array_equal(tg.predict(small_model(), Frame()), tg.predict(small_model(), iris.x))
+    assert_array_equal(tg.predict(classifier(), Frame()), tg.predict(classifier(), iris.x))
 
 
 def test_a_regression_has_no_accuracy():
@@ -102,7 +102,7 @@ def test_a_yes_or_no_model(iris):
 
 
 def test_predict_takes_one_row_or_very_many(iris):
-    model = small_model(dropout=0.5)
+    model = classifier(dropout=0.5)
     many = tg.predict_proba(model, np.tile(iris.x, (40, 1)))
     assert_allclose(many[-150:], tg.predict_proba(model, iris.x))
     assert_allclose(many[0], tg.predict_proba(model, iris.x[0].tolist()))
@@ -384,3 +384,43 @@ def test_a_callback_sees_the_last_gradient_compiled_or_not(iris):
         )
     assert seen[0].any()
     assert_allclose(*seen)
+
+
+@COMPILED_OR_NOT
+@pytest.mark.parametrize("layer", [lambda: tg.nn.BatchNorm(3), tg.nn.Dropout])
+@pytest.mark.parametrize("trouble", [None, KeyboardInterrupt])
+def test_the_model_is_ready_to_use_in_a_callback_and_afterwards(iris, compile, layer, trouble):
+    model = small_model(layer())
+
+    def use(*_):
+        state = model.state_dict()
+        assert_allclose(tg.softmax(model(iris.x[:1])).numpy(), tg.predict_proba(model, iris.x[:1]))
+        assert_same_state(model.state_dict(), state)
+
+    def callback(epoch, metrics):
+        use()
+        model.train()
+        if trouble:
+            raise trouble
+
+    with pytest.raises(trouble) if trouble else nullcontext():
+        fit(model, iris, epochs=1, callback=callback, compile=compile)
+    use()
+
+
+def test_a_refused_run_leaves_the_mode_as_it_was(iris):
+    model = small_model().requires_grad_(False)
+    with pytest.raises(ValueError, match="frozen"):
+        fit(model, iris)
+    assert model.training
+
+
+@COMPILED_OR_NOT
+def test_measuring_takes_about_a_steps_memory(compile):
+    tokens = np.random.default_rng(0).integers(8, size=(300, 128))
+    model = Sequential(tg.nn.Embedding(8, 4), tg.nn.SelfAttention(4, 2), Linear(4, 8))
+    step = peak_megabytes(lambda: tg.cross_entropy(model(tokens[:32]), tokens[:32]).backward())
+    options = {"epochs": 1, "verbose": False, "compile": compile}
+    assert peak_megabytes(lambda: tg.fit(model, tokens, tokens, **options)) < 2.5 * step
+    assert peak_megabytes(lambda: tg.evaluate(model, tokens, tokens)) < step
+    assert peak_megabytes(lambda: tg.predict(model, tokens)) < step

@@ -7,12 +7,13 @@ from functools import partial
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from support import P, small_model
+from support import COMPILED_OR_NOT, Frame, P, classifier, small_model
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import Linear, ReLU, Sequential, Sigmoid, Softmax, Standardize, Unstandardize
 
 bce, mse = tg.binary_cross_entropy, tg.mse_loss
+QUIET = {"epochs": 2, "verbose": False}
 
 
 def fitted(model, x, y, loss=tg.cross_entropy, epochs=1):
@@ -48,7 +49,7 @@ def test_the_job_follows_from_the_loss_and_the_targets(iris, layers, targets, lo
     assert (model.job, predicted.shape) == (job, (150, *shape))
     assert predicted.dtype.kind == ("f" if job == "values" else "i")
     assert_allclose(tg.predict(model, iris.x[7]), predicted[7], strict=True)
-    metrics = tg.evaluate(model, iris.x, targets(iris))
+    metrics = tg.evaluate(model, iris.x, targets(iris), loss)
     assert list(metrics) == ["loss", "r2" if job == "values" else "accuracy"]
 
 
@@ -81,16 +82,6 @@ def test_a_large_target_trains_as_well_as_one_near_1(iris, dtype):
         model = Sequential(Standardize(iris.x[:, :3]), *hidden, Unstandardize(y))
         scores.append(tg.evaluate(fitted(model, iris.x[:, :3], y, mse, 30), iris.x[:, :3], y)["r2"])
     assert scores[0] > 0.9 and scores[1] == pytest.approx(scores[0], abs=1e-3)
-
-
-class Frame:
-    """As much of a data frame as the library looks at."""
-
-    def __init__(self, values, columns):
-        self.values, self.columns = values, list(columns)
-
-    def __array__(self, dtype=None, copy=None):
-        return self.values
 
 
 def saved_and_loaded(model, tmp_path):
@@ -171,7 +162,7 @@ def test_the_callers_arrays_never_change():
 
 
 def test_no_gradient_is_lost_on_the_way_in(iris):
-    model, encoder = small_model(), Linear(4, 4)
+    model, encoder = classifier(), Linear(4, 4)
     with pytest.raises(TypeError, match=r"gradient would be lost.*detach"):
         tg.grad(lambda x: tg.predict_proba(model, x)[0])(iris.x[0])
     with pytest.raises(TypeError, match=r"gradient would be lost.*Sequential"):
@@ -192,3 +183,56 @@ def test_nan_scores_have_no_accuracy(iris):
     model.bias.data[0] = np.nan
     assert np.isnan(tg.evaluate(model, iris.x, iris.y)["accuracy"])
     assert np.isnan(tg.accuracy(model(iris.x), iris.y))
+
+
+@COMPILED_OR_NOT
+def test_an_assigned_job_outlasts_a_loss_of_your_own(iris, tmp_path, compile):
+    def fit(model, loss):
+        tg.fit(model, iris.x, np.eye(3)[iris.y, :2], loss=loss, compile=compile, **QUIET)
+        return model.job
+
+    model = Sequential(Linear(4, 2))
+    model.job = "answers"
+    assert fit(model, lambda s, y: bce(s, y) + (model[0].weight ** 2).sum()) == "answers"
+    assert fit(saved_and_loaded(model, tmp_path), own_loss) == "answers"
+    assert fit(model, mse) == fit(model, own_loss) == "values"
+
+
+@COMPILED_OR_NOT
+def test_evaluate_gives_no_other_loss_in_place_of_your_own(iris, tmp_path, compile):
+    model, y = Sequential(Linear(4, 2)), iris.y % 2
+    history = tg.fit(model, iris.x, y, loss=own_loss, compile=compile, **QUIET)
+    for each in model, saved_and_loaded(model, tmp_path):
+        assert tg.evaluate(each, iris.x, y) == {"accuracy": history["accuracy"][-1]}
+    assert tg.evaluate(model, iris.x, y, own_loss)["loss"] == history["loss"][-1]
+    model.job = "values"
+    assert list(tg.evaluate(model, iris.x, iris.x[:, :2])) == ["r2"]
+
+
+def test_predict_asks_for_a_job_that_nothing_settles(iris):
+    model, twin = fitted(small_model(), iris.x, iris.y), small_model()
+    twin.load_state_dict(model.state_dict())
+    for jobless in Linear(4, 4), model[:2], twin:
+        with pytest.raises(ValueError, match=r'model\.job = "classes".*model\.job = "values"'):
+            tg.predict(jobless, iris.x)
+    assert_array_equal(tg.predict_proba(twin, iris.x), tg.predict_proba(model, iris.x))
+    assert tg.evaluate(twin, iris.x, iris.y) == tg.evaluate(model, iris.x, iris.y)
+
+
+def test_a_last_layer_settles_the_job(iris):
+    logits = small_model()(iris.x).numpy()
+    assert_array_equal(tg.predict(small_model(Softmax()), iris.x), logits.argmax(axis=1))
+    assert_array_equal(tg.predict(small_model(Sigmoid()), iris.x), logits > 0)
+    model = small_model(Sequential(Unstandardize(iris.x[:, :3])))
+    assert_array_equal(tg.predict(model, iris.x), model(iris.x).numpy())
+    with pytest.raises(ValueError, match=r"model\.job"):
+        tg.predict(Sequential(model, ReLU()), iris.x)
+
+
+def test_a_file_with_class_names_is_a_classifier(iris, tmp_path):
+    model, y = Sequential(Linear(4, 1), Sigmoid()), iris.y == 0
+    model[0].weight.data, model[0].bias.data = [[0], [0], [-1], [0]], [2.5]
+    tg.save(tmp_path / "m.npz", model, class_names=["other", "setosa"])
+    tg.load(tmp_path / "m.npz", model)
+    assert model.job == "classes" and tg.evaluate(model, iris.x, y, bce)["accuracy"] == 1
+    assert_array_equal(tg.predict(model, iris.x), y)

@@ -38,21 +38,22 @@ class Buffers:
     """Memory for results. Programs that run one after another can share it."""
 
     def __init__(self) -> None:
-        self.spare: list[Array] = []
+        self.spare: dict[int, list[Array]] = defaultdict(list)  # by size, a power of two
         self.in_use: dict[int, list[Array]] = defaultdict(list)  # by the turn that last reads them
 
     def take(self, call: Call, until: int) -> Array:
         size = math.prod(call.shape) * call.dtype.itemsize
+        rounded = 1 << max(size - 1, 0).bit_length()
         # The one that was freed last is the likeliest to be in the cache still.
-        fitting = [at for at, spare in enumerate(self.spare) if size <= len(spare) <= 2 * size]
-        memory = self.spare.pop(fitting[-1]) if fitting else zeros((size,), np.uint8)
+        memory = self.spare[rounded].pop() if self.spare[rounded] else zeros((rounded,), np.uint8)
         self.in_use[until].append(memory)
         # Its axes lie in memory as NumPy chose to lay them for this result.
         laid_out = memory[:size].view(call.dtype).reshape([call.shape[i] for i in call.layout])
         return laid_out.transpose(np.argsort(call.layout))
 
     def free(self, turn: int) -> None:
-        self.spare += self.in_use.pop(turn, ())
+        for memory in self.in_use.pop(turn, ()):
+            self.spare[len(memory)].append(memory)
 
 
 def run(program: Program) -> None:

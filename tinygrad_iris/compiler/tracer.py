@@ -6,6 +6,7 @@ one more call there, so the program is right for other values. What would freeze
 such as an `if`, is refused.
 """
 
+import math
 import operator
 from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
@@ -68,9 +69,9 @@ class Tape(ExitStack):
     A function in `rewrites` gets a call's arguments, and may return the result by other calls.
     """
 
-    def __init__(self, rewrites: Mapping[Any, Function] = {}) -> None:
+    def __init__(self, rewrites: Mapping[Any, Function] = {}, most_calls: float = math.inf) -> None:
         super().__init__()
-        self.rewrites, self.is_open = rewrites, True
+        self.rewrites, self.most_calls, self.is_open = rewrites, most_calls, True
         self.calls: dict[Hashable, Call] = {}  # by what they compute, so that none is made twice
         self.effects: list[Call] = []
         self.settings: list[Call] = []
@@ -140,6 +141,8 @@ class Tape(ExitStack):
         return [call for call in self.calls.values() if call in needed]
 
     def _add(self, key: Hashable, call: Call, example: Any) -> "Tracer":
+        if len(self.calls) > self.most_calls:
+            raise Untraceable(f"this tape takes {self.most_calls} calls at most")
         if isinstance(example, np.ndarray):
             example = example.view()
             example.setflags(write=False)

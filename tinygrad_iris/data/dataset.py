@@ -43,11 +43,13 @@ class Dataset:
             raise ValueError(
                 "this masked array has hidden cells. Use .filled(value), or drop them."
             )
-        self.x = np.asarray(self.x)
+        self.x, self.feature_names = _named(self.x, self.feature_names)
+        if self.y is not None:
+            self.y, self.label_names = _named(self.y, self.label_names)
         if self.x.ndim == 0:
             raise ValueError(f"x needs a row for each example, but it is just {self.x}")
         columns = range(self.x.shape[1] if self.x.ndim == 2 else 0)
-        self.feature_names = [*map(str, self.feature_names)] or [f"feature {i}" for i in columns]
+        self.feature_names = self.feature_names or [f"feature {i}" for i in columns]
         if len(self.feature_names) != len(columns):
             n = len(self.feature_names)
             raise ValueError(f"{n} feature names need x of shape (rows, {n}), not {self.x.shape}")
@@ -74,6 +76,17 @@ class Dataset:
         if isinstance(rows, int | np.integer):
             raise ValueError(f"take needs several rows. For only one, write take([{rows}]).")
         return replace(self, x=self.x[rows], y=None if self.y is None else self.y[rows])
+
+
+def _named(values: Any, names: list[str]) -> tuple[NDArray[Any], list[str]]:
+    """A data frame brings its own names. If `names` are those in another order, it follows them."""
+    columns = list(getattr(values, "columns", []))
+    array, names = np.asarray(values), [*map(str, names)]
+    if not columns or not all(isinstance(column, str) for column in columns):
+        return array, names
+    if sorted(set(names)) == sorted(columns):
+        return array[:, [columns.index(name) for name in names]], names
+    return array, names or columns
 
 
 def describe(dataset: Dataset) -> dict[str, Any]:

@@ -18,7 +18,7 @@ from .backward import backpropagate
 from .node import Node
 from .op import Array, Op, Options
 from .ops.arithmetic import add, divide, matmul, multiply, negative, power, subtract
-from .support.accumulation import GradSum, accumulate, start_of_pass  # the sum behind `.grad`
+from .support.accumulation import GradSum, accumulate, assigned_grad, start_of_pass
 from .support.array_protocol import ArrayProtocol  # `x.shape`, `x.sum()`, `x[i]`, `np.exp(x)`, ...
 from .support.arrays import as_floats, as_operand, shaped_like  # each checks a value, and copies it
 from .support.copy_on_write import WritableCopy, absorb_writes, writable_copy
@@ -36,7 +36,7 @@ class Tensor(ArrayProtocol):
     """
 
     # These are its only attributes, so a typo like `x.require_grad = True` is an error.
-    __slots__ = ("_value", "node", "name", "_grad", "_copy", "_origin", "__weakref__")
+    __slots__ = ("_value", "node", "name", "_grad", "_copy", "_origin", "_last_step", "__weakref__")
 
     def __init__(self, data: ArrayLike, requires_grad: bool = False, name: str | None = None):
         self._start(as_floats(data), None)
@@ -49,6 +49,7 @@ class Tensor(ArrayProtocol):
         self._grad: GradSum | None = None
         self._copy: WritableCopy | None = None  # see `data`
         self._origin = Origin.OP
+        self._last_step = -1  # when an optimizer last updated it, as a sequence number
 
     # The forward pass. An operator calls its op, and the op calls `_record`.
 
@@ -109,7 +110,7 @@ class Tensor(ArrayProtocol):
 
     @grad.setter
     def grad(self, new: ArrayLike | None) -> None:
-        self._grad = None if new is None else GradSum(shaped_like(self, new, ".grad"), self.value)
+        self._grad = None if new is None else assigned_grad(self, new)
 
     def retain_grad(self) -> None:
         """Have `backward()` fill in this tensor's `.grad`. Leaves ask for that by themselves."""

@@ -9,6 +9,7 @@ from ..engine.ops.elementwise import in_dtype_of
 from ..engine.support.arrays import as_floats, refuse_matrix_or_mask
 from ..engine.tensor import Tensor, as_tensor
 from .module import Module
+from .support.columns import by_name, columns_of, names_among
 from .support.layer_checks import check_features, checked_sizes
 
 
@@ -16,7 +17,7 @@ class _Scaling(Module):
     """Two buffers: the mean and the standard deviation of each feature of some rows."""
 
     def __init__(self, rows: Any, n_features: int | None) -> None:
-        name = type(self).__name__
+        name, self.columns = type(self).__name__, columns_of(rows)
         if (rows is None) == (n_features is None):
             raise TypeError(f"{name} takes either the training rows or n_features=")
         rows = (
@@ -47,7 +48,7 @@ def _floats(rows: Any) -> Any:
 class Standardize(_Scaling):
     """A first layer that gives each feature of the training rows `x` mean 0 and variance 1.
 
-    To load its buffers from a file, give `n_features` only.
+    A data frame's columns go by their names. To load its buffers from a file, give `n_features`.
 
     >>> tg.nn.Standardize([[1.0, 10.0], [3.0, 30.0]])([3.0, 0.0])
     Tensor([ 1., -2.])
@@ -56,8 +57,8 @@ class Standardize(_Scaling):
     def __init__(self, x: ArrayLike | None = None, *, n_features: int | None = None) -> None:
         super().__init__(x, n_features)
 
-    def forward(self, x: ArrayLike) -> Tensor:
-        x = as_tensor(x)
+    def forward(self, x: Any) -> Tensor:
+        x = by_name(as_tensor(x), names_among(x, self.columns), self.columns, "x")
         check_features(self, x, self.in_features, self.mean)
         return in_dtype_of(x, (x - self.mean) / self.scale)
 

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping
 from typing import Any
 
 from ..engine.op import Array
+from ..engine.support.accumulation import note_step
 from ..engine.tensor import Tensor, assign
 from .support.checks import check_update, checked_gradients, checked_parameters, in_range
 from .support.state import State, load_state, state_of  # a State holds a step count and moments
@@ -43,6 +44,7 @@ class Optimizer:
             check_update(self, w, g, state)
             assign(p, w.reshape(p.shape).astype(p.dtype))
             state.t += 1
+            note_step([p])  # so that a gradient from before this step is refused at the next
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the hyperparameters, and of each parameter's step count and moments."""

@@ -12,6 +12,7 @@ from ..data.dataset import Dataset
 from ..engine.op import Array
 from ..nn.module import Module
 from ..training.evaluation import evaluate, predict, predict_proba
+from ..training.support.inputs import InputSpec
 from .style import (
     Feature,
     as_typed,
@@ -37,7 +38,7 @@ _LABEL["bbox"] = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth
 def _probabilities(model: Module, data: Dataset, x: Array) -> Array:
     if model.job == "values":
         raise ValueError("this model predicts values, not classes. Use tg.plot.predictions.")
-    probabilities = predict_proba(model, x)
+    probabilities = predict_proba(model, InputSpec(model).table(x, data.feature_names))
     if probabilities.shape[1] < len(data.class_names):
         raise ValueError(
             f"the model has {probabilities.shape[1]} outputs, but the dataset has the classes "
@@ -169,8 +170,9 @@ def predictions(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
             "this figure needs rows with targets, and a model whose job is 'values', not "
             f"{model.job!r}. For classes, use tg.plot.confusion."
         )
-    truth, r2 = data.y.reshape(len(data), -1), evaluate(model, data.x, data.y)["r2"]
-    predicted = predict(model, data.x).reshape(truth.shape)
+    x = InputSpec(model).table(data.x, data.feature_names)
+    truth, r2 = data.y.reshape(len(data), -1), evaluate(model, x, data.y)["r2"]
+    predicted = predict(model, x).reshape(truth.shape)
     names = data.label_names if len(data.label_names) == truth.shape[1] else []
     if not names:  # as for an image's pixels, which get one colour between them
         truth, predicted = truth.reshape(-1, 1), predicted.reshape(-1, 1)

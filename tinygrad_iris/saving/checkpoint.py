@@ -13,14 +13,17 @@ from ..data.dataset import Dataset, describe
 from ..engine.op import Array
 from ..engine.support.random import generator
 from ..nn.module import Module
+from ..nn.scaling import Standardize, Unstandardize
 from ..nn.support.fit_notes import FitNotes
 from ..nn.support.state import State, checked_state, state_of
 from ..optim.optimizer import Optimizer
-from .format_1 import upgraded
-from .saveable import check_saveable, check_settings, layer_kinds, plain_numbers, restore_numbers
+from .functions import check_function_arrays, function_arrays
+from .numbers import check_settings, module_numbers, nested_numbers, restore_numbers
+from .older_formats import upgraded
+from .saveable import check_saveable, layer_kinds
 
 Path = str | os.PathLike[str]
-_FORMAT = 2
+_FORMAT = 3
 _HEADER = "tinygrad_iris"
 # `save` doesn't compress. A file that has been may unpack to this many bytes, or times its size.
 _ALWAYS_UNPACKED, _MOST_GROWTH = 50_000_000, 20
@@ -45,13 +48,17 @@ def save(
         raise TypeError(f"data= takes the Dataset that read_csv gave, not a {type(data).__name__}")
     check_saveable(model)
     state = state_of(model)
-    arrays = {f"model/{name}": value for name, value in state.items()}
+    arrays = {f"model/{name}": value for name, value in state.items()} | function_arrays(model)
     header: dict[str, Any] = {
         "format": _FORMAT,
         "layers": layer_kinds(model),
         "entries": state.notes,
+        "numbers": module_numbers(model),
+        "nested_numbers": list(nested_numbers(model)),
+        "columns": {path: layer.columns for path, layer in _scaling_layers(model)},
+        "fit": model.fit_notes._asdict(),
+        "optimizer": None,
     }
-    header |= {"fit": model.fit_notes._asdict(), "numbers": plain_numbers(model), "optimizer": None}
     header["data"] = {} if data is None else describe(data)
     for key, names in ("class_names", class_names), ("feature_names", feature_names):
         header[key] = header["data"].pop(key, None) if names is None else [*map(str, names)]
@@ -60,7 +67,7 @@ def save(
         arrays |= {f"optimizer/{i}": moments for i, moments in enumerate(saved.pop("moments"))}
         header["optimizer"] = saved | {"params": _paths(model, optimizer)}
         header["random"] = generator().bit_generator.state  # for shuffling and dropout
-    _write_atomically(path, {_HEADER: np.array(json.dumps(header)), **arrays})
+    _write_atomically(path, {_HEADER: np.array(json.dumps(header, default=str)), **arrays})
 
 
 def load(
@@ -71,11 +78,11 @@ def load(
     It returns the saved `class_names` and `feature_names`, and what `data=` added. With no model,
     it reads only those. After an error, nothing has changed.
     """
-    header, arrays = _read(path)
+    header, arrays, of_functions = _read(path)
     try:
         if model is not None:
-            if header["format"] == 1:
-                header, arrays = upgraded(header, arrays, model)
+            header, arrays = upgraded(header, arrays, model)
+            check_function_arrays(model, of_functions, os.fspath(path))
             _restore(header, State(arrays, header["entries"]), model, optimizer)
         elif optimizer is not None:
             raise ValueError("an optimizer can be loaded only together with its model")
@@ -99,8 +106,20 @@ def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | No
         optimizer.load_state_dict(_matched(header["optimizer"], paths, optimizer.state_dict()))
         generator().bit_generator.state = header["random"]
     model.load_state_dict(state)
-    restore_numbers(model, header["numbers"])
-    vars(model)["fit_notes"] = FitNotes(**header["fit"])
+    restore_numbers(model, header["numbers"], header["nested_numbers"])
+    for path, layer in _scaling_layers(model):  # its buffers are now in the saved order
+        layer.columns = header["columns"].get(path)
+    notes = FitNotes(**header["fit"])
+    model.fit_notes = notes._replace(
+        job=notes.job or ("classes" if header["class_names"] else None),
+        feature_names=header["feature_names"] or notes.feature_names,
+        label_names=header.get("data", {}).get("label_names") or notes.label_names,
+    )
+
+
+def _scaling_layers(model: Module) -> list[tuple[str, Standardize | Unstandardize]]:
+    layers = model.named_modules()
+    return [(path, each) for path, each in layers if isinstance(each, Standardize | Unstandardize)]
 
 
 def _matched(saved: Any, paths: list[str], own: Any) -> dict[str, Any]:
@@ -117,8 +136,8 @@ def _matched(saved: Any, paths: list[str], own: Any) -> dict[str, Any]:
     return saved | {"steps": [t for t, _ in matched], "moments": [m for _, m in matched]}
 
 
-def _read(path: Path) -> tuple[Any, dict[str, Array]]:
-    """The header, with the optimizer's moments put back in it, and the model's arrays."""
+def _read(path: Path) -> tuple[Any, dict[str, Array], dict[str, Array]]:
+    """The header, with the moments put back in it, the model's arrays, and its functions'."""
     with open(path, "rb") as file:
         limit, size = max(_ALWAYS_UNPACKED, _MOST_GROWTH * os.path.getsize(path)), 0
         try:
@@ -127,7 +146,7 @@ def _read(path: Path) -> tuple[Any, dict[str, Array]]:
             if size <= limit:
                 arrays = dict(archive)
                 header = json.loads(arrays[_HEADER].item())
-                if header["format"] in (1, _FORMAT) and (state := header["optimizer"]):
+                if header["format"] in range(1, _FORMAT + 1) and (state := header["optimizer"]):
                     state["moments"] = [
                         arrays[f"optimizer/{i}"] for i in range(len(state["steps"]))
                     ]
@@ -140,10 +159,10 @@ def _read(path: Path) -> tuple[Any, dict[str, Array]]:
             f"{path} would unpack to {size:,} bytes, and the limit for its size is {limit:,}. "
             "tg.save doesn't compress, so use the file as it was written."
         )
-    if header["format"] not in (1, _FORMAT):
+    if header["format"] not in range(1, _FORMAT + 1):
         raise ValueError(f"{path} has format {header['format']}. Upgrade tinygrad_iris to read it.")
-    prefix = "model/"
-    return header, {k.removeprefix(prefix): v for k, v in arrays.items() if k.startswith(prefix)}
+    of_model = {k.removeprefix("model/"): v for k, v in arrays.items() if k.startswith("model/")}
+    return header, of_model, {k: v for k, v in arrays.items() if k.startswith("functions/")}
 
 
 def _write_atomically(path: Path, arrays: dict[str, Any]) -> None:

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import chain
 from typing import Any
 
@@ -14,11 +15,13 @@ from ..engine.support.dispatch import value_of
 from ..engine.tensor import Tensor, wrap
 from ..introspect.anomaly import AnomalyError
 from ..nn.module import Module
+from ..nn.support.fit_notes import OWN_LOSS
 from ..nn.support.loss_checks import target_rows
 from ..nn.support.mode import evaluating
 from . import job
 from .job import Loss
-from .support.inputs import InputSpec, blocks, output_of
+from .support.inputs import InputSpec, blocks, output_of, refuse_tracked
+from .support.probe import USUAL_BATCH, Probe
 
 _MOST_JOINED = 2**24  # elements of output
 
@@ -26,21 +29,24 @@ _MOST_JOINED = 2**24  # elements of output
 def predict(model: Module, x: ArrayLike) -> Array:
     """Class numbers, 0 or 1 for each answer, or values, by the model's job. One sample will do.
 
-    >>> tg.predict(tg.nn.Sequential(), [[-1.0, 2.0], [3.0, 0.0]])
+    >>> tg.predict(tg.nn.Softmax(), [[-1.0, 2.0], [3.0, 0.0]])
     array([1, 0])
     """
-    notes = model.fit_notes
-    y_axes = 0 if notes.y_axes is None and notes.job == "answers" else notes.y_axes
+    samples, is_single = _samples(model, x.detach() if isinstance(x, Tensor) else x)
+    its_job, y_axes = model.job, model.fit_notes.y_axes
+    if its_job is None:
+        with evaluating():
+            probe = Probe(model, samples)
+        _refuse_non_finite(probe.output, 0)
+        its_job = job.job_by_last_layer(probe.output, probe.target_scale() is not None)
+    if its_job == "values":  # only a decision has no gradient to lose
+        refuse_tracked(x, "x")
+    y_axes = 0 if y_axes is None and its_job == "answers" else y_axes
 
-    def decide(output: Tensor) -> Array:
-        decisions = job.decisions(notes.job, output)
-        if notes.job in (None, "classes") or y_axes is None or decisions.size != len(decisions):
-            return decisions
-        return decisions.reshape(-1, *[1] * y_axes)  # one number per sample, shaped as y was
-
-    if isinstance(x, Tensor) and notes.job != "values":  # a decision has no gradient to lose
-        x = x.detach()
-    return _for_each_sample(model, x, decide)
+    decisions = _for_each_sample(model, samples, partial(job.decisions, its_job))
+    if its_job != "classes" and y_axes is not None and decisions.size == len(decisions):
+        decisions = decisions.reshape(-1, *[1] * y_axes)  # one number per sample, shaped as y was
+    return decisions[0] if is_single else decisions
 
 
 def predict_proba(model: Module, x: ArrayLike) -> Array:
@@ -49,30 +55,39 @@ def predict_proba(model: Module, x: ArrayLike) -> Array:
     >>> tg.predict_proba(tg.nn.Sequential(), [0.0, 0.0])
     array([0.5, 0.5])
     """
-    return _for_each_sample(model, x, lambda output: job.probabilities(model.job, output))
+    samples, is_single = _samples(model, x)
+    probabilities = _for_each_sample(model, samples, partial(job.probabilities, model.job))
+    return probabilities[0] if is_single else probabilities
 
 
-def _for_each_sample(model: Module, x: ArrayLike, read: Callable[[Tensor], Array]) -> Array:
-    spec, results = InputSpec(model), []
+def _samples(model: Module, x: ArrayLike) -> tuple[Array, bool]:
+    """`x` as a batch, and whether it was a single sample."""
+    spec = InputSpec(model)
     samples = spec.features(x)
-    is_single = spec.is_single_sample(samples)
-    samples = samples[None] if is_single else samples
+    return (samples[None], True) if spec.is_single_sample(samples) else (samples, False)
+
+
+def _for_each_sample(model: Module, samples: Array, read: Callable[[Tensor], Array]) -> Array:
+    results = []
     with evaluating():
-        for block in blocks(len(samples), spec.block_size(samples)):
+        size = Probe(model, samples).block_size() if len(samples) > USUAL_BATCH else USUAL_BATCH
+        for block in blocks(len(samples), size):
             output = output_of(model, samples[block])
-            if not np.isfinite(output.value).all() and len(bad := _samples_with_no_answer(output)):
-                raise AnomalyError(
-                    f"the model's output for row {block.start + bad[0]} holds NaN or an overflow. "
-                    "Call the model under tg.detect_anomaly() to see where that began."
-                )
+            _refuse_non_finite(output, block.start)
             results.append(read(output))
-    return np.concatenate(results)[0] if is_single else np.concatenate(results)
+    return np.concatenate(results)
 
 
-def _samples_with_no_answer(output: Tensor) -> Array:
-    """A logit of -inf only rules its class out, as long as another class is left."""
+def _refuse_non_finite(output: Tensor, first_row: int) -> None:
+    if np.isfinite(output.value).all():
+        return
+    # A logit of -inf only rules its class out, as long as another class is left.
     best = output.value.max(axis=-1) if output.ndim > 1 else output.value
-    return np.nonzero(~np.isfinite(best))[0]
+    for row in np.nonzero(~np.isfinite(best))[0]:
+        raise AnomalyError(
+            f"the model's output for row {first_row + row} holds NaN or an overflow. "
+            "Call the model under tg.detect_anomaly() to see where that began."
+        )
 
 
 def accuracy(scores: ArrayLike, labels: ArrayLike) -> float:
@@ -104,18 +119,27 @@ def evaluate(
 ) -> dict[str, float]:
     """The model's `loss` on these samples, and its `accuracy` or, for a regression, its `r2`.
 
-    The loss is by default the one that `fit` used, or if that was your own, the job's usual one.
+    The loss is by default the one that `fit` used. If that was your own, pass it again, or there
+    is no "loss". For a model that `fit` hasn't trained, it is the job's usual one.
     """
     spec, notes = InputSpec(model), model.fit_notes
     x, y = spec.samples(x, y)
+    if loss is None and notes.loss == OWN_LOSS:
+        metrics = evaluate(model, x, y, _nan_or_zero)
+        return {name: value for name, value in metrics.items() if name != "loss"}
     loss = loss or job.LOSSES.get(notes.loss or "") or job.USUAL_LOSS[notes.job or "classes"]
     with evaluating():
-        output, its_job = output_of(model, x[:2]), notes.job
+        probe, its_job = Probe(model, x), notes.job
         if its_job is None:  # it is taken for a classifier, as far as these targets allow
-            its_job = job.job_for(loss, output, y)
+            its_job = job.job_for(loss, probe.output, y)
             its_job = None if its_job == "values" else its_job
-        job.check_output(output, loss)
-        return Evaluator(model, loss, its_job, x, y, spec.block_size(x))()
+        job.check_output(probe.output, loss)
+        return Evaluator(model, loss, its_job, x, y, probe.block_size())()
+
+
+def _nan_or_zero(output: Tensor, y: Array) -> float:
+    """In a loss's place, this only makes the metric of a broken model NaN."""
+    return math.nan if np.isnan(output).any() else 0.0
 
 
 class Evaluator:

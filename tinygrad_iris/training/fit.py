@@ -46,10 +46,10 @@ def fit(
     True
     """
     check_settings(optimizer, loss, epochs, batch_size, patience, validation)
-    task = Task(model, loss, (x, y), validation, batch_size)  # the data and the loss, checked
     optimizer = optimizer or Adam(model.parameters(), lr=0.01)
-    guard = Guard(task, optimizer)  # it stops at a NaN, and says where that began
-    compiled = Compiled(task, optimizer, is_on=compile, has_callback=bool(callback))
+    task = Task(model, optimizer, loss, (x, y), validation, batch_size)  # it checks the data
+    guard = Guard(task)  # it stops at a NaN, and says where that began
+    compiled = Compiled(task, is_on=compile, has_callback=bool(callback))
     early_stopping = EarlyStopping(model, optimizer, patience, verbose)
 
     with guard, early_stopping, Progress(epochs, verbose) as progress:

@@ -31,13 +31,15 @@ def name_of(loss: Loss) -> str | None:
     return next((name for name, ours in LOSSES.items() if loss is ours), None)
 
 
-def job_for(loss: Loss, output: Tensor, y: Array) -> str:
+def job_for(loss: Loss, output: Tensor, y: Array, assigned: str | None = None) -> str:
     """The job of a model whose first few outputs these are, if its targets are `y`."""
     loss = loss.func if isinstance(loss, partial) else loss  # as for class weights
     if loss is cross_entropy:
         return "classes"
     if loss is binary_cross_entropy:
         return "answers"
+    if assigned and loss is not mse_loss:  # a loss of the user's own settles nothing
+        return assigned
     shape, is_own_loss = (len(y), *output.shape[1:]), loss is not mse_loss
     n_columns = shape[-1] if len(shape) > 1 else 1
     if n_columns > 1 and y.shape == shape:
@@ -50,6 +52,20 @@ def job_for(loss: Loss, output: Tensor, y: Array) -> str:
         return "classes" if np.isin(y, np.arange(n_columns)).all() else "values"
     is_yes_or_no = ends_in("sigmoid", output) and np.isin(y, (0, 1)).all()
     return "answers" if is_yes_or_no and (n_columns == 1 or is_own_loss) else "values"
+
+
+def job_by_last_layer(output: Tensor, is_unstandardized: bool) -> str:
+    """The job of a model that `fit` hasn't trained, if its last layer settles that."""
+    if source := final_activation(output):
+        return "classes" if source.activation == "softmax" else "answers"
+    if is_unstandardized:
+        return "values"
+    what = "its single output means" if output.size == len(output) else "its outputs mean"
+    raise ValueError(
+        f"fit didn't train this model, so predict can't tell what {what}. Say so first: "
+        'model.job = "classes" for class numbers, model.job = "values" for the outputs themselves, '
+        'or model.job = "answers" for a yes or a no from each.'
+    )
 
 
 def is_one_hot(y: Array) -> bool:
@@ -91,7 +107,9 @@ def check_targets(output: Tensor, y: Array, loss: Loss) -> None:
 
 def totals(job: str | None, output: Tensor, y: Array) -> Array:
     """How many are right, or each column's squared error. None if `y` doesn't fit the output."""
-    if job == "classes" and output.ndim > 1 and y.size * output.shape[-1] == output.size:
+    if job == "classes" and output.shape[1:] in ((), (1,)):  # one output for two classes
+        job = "answers"
+    if job == "classes" and y.size * output.shape[-1] == output.size:
         return np.count_nonzero(_unrounded(output).argmax(axis=-1) == y.reshape(output.shape[:-1]))
     if job is None or y.size != output.size:
         return None

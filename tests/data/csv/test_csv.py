@@ -1,6 +1,8 @@
 """The forms that a CSV file takes, the choice of its columns, and its faults."""
 
+import ast
 import gzip
+import re
 
 import numpy as np
 import pytest
@@ -107,7 +109,7 @@ def test_dropping_incomplete_rows_says_how_many(read):
         ("length,kind\n", {}, "no rows of numbers"),
         ("x,kind\n1,café\n".encode("cp1252"), {}, "encoding="),
         (CLEAN.encode("utf-16"), {}, "encoding="),
-        (gzip.compress(CLEAN.encode()), {}, "not text.*unpack"),
+        (gzip.compress(CLEAN.encode(), mtime=0), {}, "not text.*unpack"),
         (b"PK\x03\x04\x14\x00\x06\x00\xa4", {"encoding": "latin-1"}, "not text.*as CSV"),
         ('n,x,kind\nn6,6.5,b\n"n7,7.5,a\n"n8",8.5,b\n', {}, "line 3, column 'column 1'.*quote"),
         ('n,x,kind\nn6,6.5,b\n"n7,7.5,a\nn8",8.5,b\n', {}, "line 3.*swallows the rows"),
@@ -307,3 +309,61 @@ def test_the_limits(read, monkeypatch):
     monkeypatch.setattr(csv_rows, "MOST_BYTES", 20)
     with pytest.raises(ValueError, match="limit of 20 bytes"):
         read(CLEAN)
+
+
+def passenger(i):
+    ticket = f"PC {17_599 + i}" if i % 4 == 0 else 113_803 + 7 * (i % 37)
+    return (
+        i % 2,
+        f"Person {i} of the ship",
+        ["male", "female"][i % 3 % 2],
+        ticket,
+        i / 4,
+        "SCQ"[i % 3],
+    )
+
+
+PASSENGERS = lines("Survived,Name,Sex,Ticket,Fare,Embarked", passenger)
+
+
+def pasted(message):
+    return ast.literal_eval(re.search(r"features=(\[.*\])", str(message))[1])
+
+
+def test_text_and_codes_are_left_out_with_one_note_and_a_list_to_paste(read):
+    with pytest.warns(UserWarning, match=r"\['Name', 'Sex', 'Ticket', 'Embarked'\]") as caught:
+        assert read(PASSENGERS, label="Survived").feature_names == ["Fare"]
+    (note,) = caught
+    assert pasted(note.message) == ["Sex", "Fare", "Embarked"]
+    assert read(PASSENGERS, label="Survived", features=pasted(note.message)).x.shape[1] == 6
+
+
+@pytest.mark.parametrize("word", [lambda i: "unknown", lambda i: f"{i} cm", lambda i: "abc"[i % 3]])
+def test_a_few_stray_words_and_units_are_still_an_error(read, word):
+    with pytest.raises(ValueError, match="not a plain, finite number"):
+        read(lines("a,b,y", lambda i: (i / 4, word(i) if i % 4 == 1 else i / 8, "pq"[i % 2])))
+
+
+@pytest.mark.parametrize("name", ["target", "Label", "class"])
+def test_a_column_named_as_the_class_rivals_the_last(read, name):
+    with pytest.raises(ValueError, match=rf"\['{name}', 'rooms'\]"):
+        read(lines(f"{name},area,rooms", lambda i: (i % 2, i / 4, i % 5)))
+
+
+def test_the_columns_with_the_fewest_values_are_listed_first(read):
+    with pytest.raises(ValueError, match=r"may be in \['Survived', 'Sex', 'Embarked'"):
+        read(PASSENGERS)
+
+
+@pytest.mark.parametrize("header", ["sky,wind,play", ""])
+@pytest.mark.parametrize("options", [{}, {"label": 2}])
+def test_a_table_of_text_gets_a_list_to_paste(read, header, options):
+    rows = [(["sun", "rain"][i % 2], "NSW"[i % 3], ["no", "yes"][i % 5 % 2]) for i in range(99)]
+    text = lines(header, rows.__getitem__)
+    with pytest.raises(ValueError, match="hold text") as caught:
+        read(text, **options)
+    table = read(text, features=pasted(caught.value), **options)
+    assert (table.x.shape, table.class_names) == (
+        (text.count("yes") + text.count("no"), 5),
+        ["no", "yes"],
+    )

@@ -139,3 +139,10 @@ def test_einsum_needs_no_more_memory_than_its_operands():
 def test_the_second_derivative_of_a_singular_determinant():
     hessian = tg.hessian(np.linalg.det)(np.arange(1.0, 10).reshape(3, 3) / 10)
     assert_allclose(hessian[0, 0], [[0, 0, 0], [0, 0.9, -0.8], [0, -0.6, 0.5]], atol=1e-14)
+
+
+@pytest.mark.parametrize("triangle", ["L", "U"])
+def test_eigenvectors_have_numpys_signs(triangle):
+    a = np.random.default_rng(0).normal(size=(5, 4, 4))
+    for ours, numpys in zip(np.linalg.eigh(P(a), triangle), np.linalg.eigh(a, triangle)):
+        np.testing.assert_array_equal(ours.numpy(), numpys)

@@ -1,4 +1,4 @@
-"""A compiled `fit` does what the engine does."""
+"""A compiled `fit` does what an eager one does."""
 
 from contextlib import nullcontext
 
@@ -71,23 +71,23 @@ CHANGES = {
 
 
 @pytest.fixture
-def engine_steps(monkeypatch):
-    """A list that grows with each step that the engine takes."""
+def eager_steps(monkeypatch):
+    """A list that grows with each step that is taken eagerly."""
     steps, backward = [], tg.Tensor.backward
     monkeypatch.setattr(tg.Tensor, "backward", lambda loss: steps.append(1) or backward(loss))
     return steps
 
 
-def assert_runs_agree(run, engine_steps, tolerance):
-    engine_steps.clear()
+def assert_runs_agree(run, eager_steps, tolerance):
+    eager_steps.clear()
     ours = run(compile=True)
-    assert not engine_steps
+    assert not eager_steps
     for replayed, plain in zip(ours, run(compile=False), strict=True):
         assert replayed.keys() == plain.keys()
         for name in plain:
             if "accuracy" not in name or tolerance < 1e-6:  # rounding may tip a near tie
                 assert_allclose(replayed[name], plain[name], tolerance, tolerance, strict=True)
-    assert engine_steps
+    assert eager_steps
 
 
 def outcome(history, model, optimizer):
@@ -107,7 +107,7 @@ def outcome(history, model, optimizer):
     changes=st.lists(st.sampled_from(sorted(CHANGES)), min_size=3, max_size=3),
 )
 def test_compiled_and_uncompiled_runs_agree(
-    engine_steps, layers, task, has_ending, kind, dtype, batch_size, changes
+    eager_steps, layers, task, has_ending, kind, dtype, batch_size, changes
 ):
     loss, y, ending = TASKS[task]
 
@@ -125,7 +125,7 @@ def test_compiled_and_uncompiled_runs_agree(
         history = tg.fit(model, X, y, optimizer, loss, 3, batch_size, verbose=False, **options)
         return outcome(history, model, optimizer)
 
-    assert_runs_agree(run, engine_steps, 1e-3 if dtype is np.float32 else 1e-9)
+    assert_runs_agree(run, eager_steps, 1e-3 if dtype is np.float32 else 1e-9)
 
 
 RNG = np.random.default_rng(1)
@@ -142,7 +142,7 @@ NETWORKS = {
 
 
 @pytest.mark.parametrize("name", NETWORKS)
-def test_other_networks_agree(engine_steps, name):
+def test_other_networks_agree(eager_steps, name):
     x, layers, width = NETWORKS[name]
 
     def run(compile):
@@ -153,7 +153,7 @@ def test_other_networks_agree(engine_steps, name):
         history = tg.fit(model, x, np.arange(len(x)) % 20, optimizer, **options)
         return outcome(history, model, optimizer)
 
-    assert_runs_agree(run, engine_steps, 1e-9)
+    assert_runs_agree(run, eager_steps, 1e-9)
 
 
 class Subclass(nn.ReLU):
@@ -179,12 +179,12 @@ def patched(owner, name):
         lambda model, options: tg.detect_anomaly(),
     ],
 )
-def test_a_users_code_runs_on_the_engine(iris, engine_steps, spoil):
+def test_a_users_code_runs_eagerly(iris, eager_steps, spoil):
     model = small_model()
     options = {"optimizer": Adam(model.parameters()), "epochs": 2, "verbose": False}
     with spoil(model, options) or nullcontext():
         tg.fit(model, iris.x, iris.y, **options)
-    assert len(engine_steps) == 10
+    assert len(eager_steps) == 10
 
 
 def test_nothing_that_a_user_holds_changes_later(iris):
@@ -219,7 +219,7 @@ def test_ctrl_c_in_a_replay_leaves_the_last_whole_state(iris, monkeypatch):
         assert_same_state(ours, expected)
 
 
-def test_a_step_that_is_not_finite_gets_the_engines_answer(iris, engine_steps):
+def test_a_step_that_is_not_finite_gets_the_eager_answer(iris, eager_steps):
     def run(compile):
         model = small_model(dropout=0.2)
         model[3].bias.data[2] = -np.inf  # a class that is ruled out, and never the target
@@ -237,3 +237,36 @@ def test_a_bad_token_is_refused_in_any_batch():
     model = nn.Sequential(nn.Embedding(5, 2), nn.Flatten(), nn.Linear(8, 2))
     with pytest.raises(ValueError, match="from 0 to 4, but one is -1"):
         tg.fit(model, tokens, np.arange(10) % 2, batch_size=2, verbose=False)
+
+
+def test_the_model_is_never_more_than_64_steps_behind(monkeypatch):
+    model, lags, replay = nn.Linear(3, 3), [], programs.run
+    optimizer = Adam(model.parameters())
+
+    def look(program):  # as a signal handler or another thread might
+        lags.append((len(lags) - optimizer.state_dict()["steps"][0], model.weight.numpy()))
+        replay(program)
+
+    monkeypatch.setattr(programs, "run", look)
+    tg.fit(model, np.tile(X, (9, 1)), np.arange(207) % 3, optimizer, epochs=1, batch_size=1)
+    assert max(lag for lag, _ in lags) < 64
+    assert len({weight.tobytes() for _, weight in lags}) == 5
+
+
+@pytest.mark.parametrize("epochs", [1, 3])
+def test_a_step_of_too_many_calls_is_tried_once_and_then_taken_eagerly(
+    eager_steps, monkeypatch, epochs
+):
+    tapes, start = [], programs.Tape.__enter__
+    monkeypatch.setattr(programs.Tape, "__enter__", lambda tape: tapes.append(tape) or start(tape))
+    model, x = nn.Sequential(nn.GRU(1, 2)), np.ones((2, 300, 1))
+    tg.fit(model, x, np.ones((2, 300), int), epochs=epochs, callback=print, verbose=False)
+    assert len(eager_steps) == epochs
+    assert [len(tape.calls) for tape in tapes] == [programs.MOST_CALLS + 1]
+
+
+def test_a_parameter_that_gets_no_gradient_gets_no_update(iris):
+    model = small_model()
+    model[0].spare = tg.Tensor(1.0, requires_grad=True)
+    tg.fit(model, iris.x, iris.y, AdamW(model.parameters()), epochs=1, verbose=False)
+    assert model[0].spare.item() == 1

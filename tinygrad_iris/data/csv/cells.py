@@ -19,6 +19,7 @@ _GAP_AMONG_NUMBERS = re.compile(rf"{GAP.pattern}|none|[-–—.]+", re.IGNORECAS
 _TRUTH = {"false": 0.0, "true": 1.0}
 _QUANTITY = re.compile(r"\W{0,2}\d+([.,'\s]\d{3})*([.,]\d+)?\s?\D{0,4}")  # 5 cm, $1,200, 12%
 _FEW = 12
+MOST_CATEGORIES = 1000
 
 
 class CsvError(ValueError):
@@ -130,6 +131,19 @@ class Column:
 
     def has_few_values(self) -> bool:
         return self.n_different <= max(_FEW, len(self.cells) / 2)
+
+    def has_many_words(self) -> bool:
+        """True of codes such as 113803 and "PC 17599", and not of numbers with a few slips."""
+        words = [word for word in self.words if not _QUANTITY.fullmatch(word.strip())]
+        tenth = len(self.cells) / 10
+        are_common = sum(self.non_numbers[word] for word in words) >= tenth
+        return are_common and len(words) >= max(4, min(tenth, _FEW))
+
+    def has_categories(self) -> bool:
+        """Whether it is text with a few values, which recur."""
+        n_filled = sum(self.non_numbers[word] for word in self.words)
+        are_few = self.n_different <= min(max(_FEW, n_filled / 2), n_filled - 1, MOST_CATEGORIES)
+        return are_few and not self.is_meant_as_numbers()
 
     def is_meant_as_numbers(self) -> bool:
         """True of "5 cm" too, which must get an error and not pass for a category as "1st" does."""

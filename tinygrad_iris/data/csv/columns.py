@@ -16,6 +16,7 @@ _ID_NAME = re.compile(
     r"(?i:#|(s[lr]?\.? ?)?no\.?|nr\.?|idx|index|row[ ._]?(names?|num(ber)?|no|id)?|unnamed: [\d.]+"
     r"|(.*[ ._-])?id|id[ ._-].*)|.*[a-z]I[dD]"
 )
+_MOST_SUGGESTED = 10  # columns that may be the class, besides the rivals
 
 
 class Choice(NamedTuple):
@@ -26,14 +27,12 @@ class Choice(NamedTuple):
 
 def choose(table: Table, label: list[Key] | None, features: list[Key] | None) -> Choice:
     """The columns that the caller named, and the natural ones where the caller named none."""
-    chosen, notes = _pick(table, features or []), []
+    chosen, notes = _pick(table, features or []), list[str]()
+    if features is None:
+        _refuse_only_text(table, label)
     labels = [_default_label(table, chosen)] if label is None else _pick(table, label)
     if features is None:
-        for column in _all_but(table.columns, labels):
-            if reason := _reason_to_leave_out(table, column):
-                notes.append(f"left out column {column.name!r}, which {reason}")
-            else:
-                chosen.append(column)
+        chosen, notes = _default_features(table, labels)
     if label is None and (likely := [c.name for c in chosen if folded(c.name) in LABEL_WORDS]):
         taken = labels[0].name
         notes.append(f"took {taken!r} for the class. If it is {likely[0]!r}, say so with label=")
@@ -110,9 +109,12 @@ def _default_label(table: Table, features: Sequence[Column]) -> Column:
     truths = [c for c in likely if c.kind == "numbers" and not any(map(is_number, c.cells))]
     last = [c for c in likely if c is filled[-1] or len(unused) == 1]
     rivals = list(dict.fromkeys((text or truths) + last))  # beside text, True is a feature's value
+    rivals += [c for c in likely if last and c not in rivals and folded(c.name) in LABEL_WORDS]
     if len(rivals) == 1:
         return rivals[0]
-    listed = rivals or sorted(likely, key=lambda column: column.n_different)
+    by_count = sorted(likely, key=lambda column: column.n_different)
+    fewest = [column for column in by_count if column.n_different > 1][:_MOST_SUGGESTED]
+    listed = [column for column in by_count if column in rivals or column in fewest]
     names, positions = some([c.name for c in listed]), some([c.position for c in listed])
     doubt = f"the class may be in {names}, at position(s) {positions}"
     raise CsvError(
@@ -128,11 +130,42 @@ def is_id(table: Table, column: Column) -> bool:
     return not column.has_fractions() and bool(named_so or counts_up(numbers, ROWS_TO_TRUST + 1))
 
 
-def _reason_to_leave_out(table: Table, column: Column) -> str | None:
-    if is_id(table, column):
-        return "numbers or names the rows, and so could give the answer away"
-    if column.kind == "empty":
-        return "is empty"
-    if not column.is_meant_as_numbers():
-        return "holds text. To use it as categories, list it with the others in features="
-    return None
+def _default_features(table: Table, labels: Sequence[Column]) -> tuple[list[Column], list[str]]:
+    """The columns of numbers, and notes on the others."""
+    chosen, text, notes = [], [], []
+    for column in _all_but(table.columns, labels):
+        if is_id(table, column):
+            reason = "numbers or names the rows, and so could give the answer away"
+            notes.append(f"left out column {column.name!r}, which {reason}")
+        elif column.kind == "empty":
+            notes.append(f"left out column {column.name!r}, which is empty")
+        elif column.is_meant_as_numbers() and not column.has_many_words():
+            chosen.append(column)
+        else:
+            text.append(column)
+    if text:
+        names = f"column {text[0].name!r}, which holds"
+        names = f"the columns {some([c.name for c in text])}, which hold" if text[1:] else names
+        usable = {*chosen, *(column for column in text if column.has_categories())}
+        listed = [column.name for column in table.columns if column in usable]
+        cure = "To use the text that has few values as categories"
+        cure = cure if len(usable) > len(chosen) else "To pick the columns yourself"
+        notes.append(f"left out {names} text. {cure}, pass features={listed}")
+    return chosen, notes
+
+
+def _refuse_only_text(table: Table, label: list[Key] | None) -> None:
+    """No column would be a feature by default, so say which ones can be."""
+    others = [c for c in _all_but(table.columns, _pick(table, label or [])) if not is_id(table, c)]
+    usable = [column for column in others if column.has_categories()]
+    if len(usable) < (1 if label else 2) or any(c.is_meant_as_numbers() for c in others):
+        return
+    advice = ""
+    if not label:
+        named = [column for column in usable if folded(column.name) in LABEL_WORDS]
+        usable.remove(likeliest := (named or usable)[-1])
+        advice = f" That leaves {likeliest.name!r} for the class. For another, use label=."
+    names = [column.name for column in usable]
+    raise CsvError(
+        f"its columns hold text. To use them as categories, pass features={names}.{advice}"
+    )

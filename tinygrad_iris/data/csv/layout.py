@@ -25,8 +25,13 @@ class Table(NamedTuple):
     delimiter: str
 
 
-def find_table(lines: list[str], header: int | None, wanted: Sequence[str]) -> Table:
-    """`header` is a line number, 0 if absent or None if unknown. `wanted` are names in it."""
+def find_table(
+    lines: list[str], header: int | None, wanted: Sequence[str], reads_text: bool
+) -> Table:
+    """`header` is a line number, 0 if absent or None if unknown. `wanted` are names in it.
+
+    `reads_text` is whether the caller picks the features, so that text may be among them.
+    """
     if header:
         lines = [text if line >= header else "" for line, text in enumerate(lines, 1)]
     delimiter = find_delimiter(lines)
@@ -44,7 +49,7 @@ def find_table(lines: list[str], header: int | None, wanted: Sequence[str]) -> T
         header, top, width = 0, top[1:], len(sample[1][1])
     elif header is None:  # a title's words outnumber the columns only if spaces divide them
         rows = [row for row in sample if delimiter != " " or len(row[1]) <= width]
-        header = _find_header(rows, width, wanted)
+        header = _find_header(rows, width, wanted, reads_text)
     if header:
         cells = dict(top).get(header) or _commented_names(lines[header - 1], delimiter)
         if not cells:
@@ -81,7 +86,7 @@ def _columns(rows: Iterable[Row], header: Sequence[str], delimiter: str) -> list
     return [Column(i, name, all_cells[i::width], lines) for i, name in enumerate(names)]
 
 
-def _find_header(rows: Sequence[Row], width: int, wanted: Sequence[str]) -> int:
+def _find_header(rows: Sequence[Row], width: int, wanted: Sequence[str], reads_text: bool) -> int:
     """The header's line number, or 0. A header has words where the rows below have numbers."""
     full = [(line, cells) for line, cells in rows if len(cells) == width]
     below = _columns(full[1:] or full, [""] * width, ",")
@@ -110,6 +115,10 @@ def _find_header(rows: Sequence[Row], width: int, wanted: Sequence[str]) -> int:
     if wanted and names.issuperset(map(folded, wanted)):
         return line
     if not any(column.kind == "numbers" for column in below):
+        if len(full) > 2 and n_classes(first) == width > 1:  # each of its cells recurs below
+            return 0
+        if len(full) > 2 and width > 1 and not reads_text:  # only an error will use these names
+            return line
         raise CsvError(f"{_NO_ROWS} Or is it a table of text? {_HEADER_CURE}")
     if n_classes(first) or len(full) == 1:
         return 0

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 
 from ..dataset import Dataset, describe
-from .cells import Column, CsvError
+from .cells import MOST_CATEGORIES, Column, CsvError
 from .columns import Choice, Key, choose, choose_like, source_names
 from .layout import find_table
 from .rows import read_lines
 from .summaries import refuse_summaries
 from .values import Mask, check_numbers, find_gaps, join_one_hot, number_names
 
-MOST_CATEGORIES, MOST_NUMBERS = 1000, 200_000_000
+MOST_NUMBERS = 200_000_000
 _MOST_FRACTIONAL_CLASSES = 10
 
 
@@ -62,7 +62,7 @@ def read_csv(
 
     try:
         wanted = [key for key in keys if isinstance(key, str)]
-        table = find_table(read_lines(path, encoding), header, wanted)
+        table = find_table(read_lines(path, encoding), header, wanted, bool(features or like))
         refuse_summaries(table, known_names)
         choice = choose_like(table, labels, earlier) if like else choose(table, labels, features)
         dataset = _convert(choice, has_values, earlier, drop_missing, table.delimiter)

@@ -71,7 +71,7 @@ def _slogdet(a: Tensor) -> Any:
     return np.linalg.slogdet(a.value)._replace(logabsdet=log_det(a))
 
 
-# These two take a matrix to be symmetric, and read only its lower triangle.
+# These two take a matrix to be symmetric, and read only one triangle: by default the lower.
 
 
 def _lower(a: Array) -> Array:
@@ -90,19 +90,20 @@ def _cholesky_rule(g: Array, out: Array, a: Array) -> Array:
     return _folded(solve(out.mT, solve(out.mT, _lower(out.mT @ g)).mT))
 
 
-def _eigh(a: Array) -> Array:
+def _eigh(a: Array, UPLO: Any) -> Array:
     """An op has one output, so the eigenvalues go on top of the eigenvectors as a first row."""
-    values, vectors = np.linalg.eigh(a)
+    values, vectors = np.linalg.eigh(a, UPLO)
     return np.concatenate([values[..., None, :], vectors], axis=-2)
 
 
-def _eigh_rule(g: Array, out: Array, a: Array) -> Array:
+def _eigh_rule(g: Array, out: Array, a: Array, UPLO: str) -> Array:
     """v @ (diag(g of w) + v.T @ (g of v) / gaps in w) @ v.T, folded"""
     w, v, is_diagonal = out[..., :1, :], out[..., 1:, :], np.eye(a.shape[-1], dtype=bool)
     rotations, gaps = v.mT @ g[..., 1:, :], w - w.mT
     # Equal eigenvalues leave their vectors free, which matters only if those were used.
     gaps = np.where(is_diagonal | ((gaps == 0) & (rotations == 0)), 1, gaps)
-    return _folded(v @ np.where(is_diagonal, g[..., :1, :], rotations / gaps) @ v.mT)
+    gradient = _folded(v @ np.where(is_diagonal, g[..., :1, :], rotations / gaps) @ v.mT)
+    return gradient if UPLO == "L" else gradient.mT
 
 
 cholesky = Op("cholesky", np.linalg.cholesky, _cholesky_rule)
@@ -119,7 +120,7 @@ def _cholesky(a: Tensor, *, upper: bool = False) -> Any:
 def _eigenpairs(a: Tensor, UPLO: str = "L") -> Any:
     if UPLO.upper() not in ("L", "U"):
         raise ValueError(f"UPLO names the triangle to read, 'L' or 'U', not {UPLO!r}")
-    both = eigh(a if UPLO.upper() == "L" else a.mT)
+    both = eigh(a, UPLO=UPLO.upper())
     return _EighResult(index(both, index=np.s_[..., 0, :]), index(both, index=np.s_[..., 1:, :]))
 
 

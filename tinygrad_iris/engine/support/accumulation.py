@@ -1,6 +1,7 @@
 """The two ends of `backward()`: its first gradient, and the running sums behind `.grad`."""
 
 import inspect
+import math
 import warnings
 from collections.abc import Iterable
 from threading import Lock
@@ -9,7 +10,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..node import Node
+from ..node import Node, counter
 from ..op import Array
 from .arrays import same, shaped_like
 
@@ -36,27 +37,49 @@ def start_of_pass(loss: Any, seed: ArrayLike | None) -> tuple[Node, Array]:
 def accumulate(gradients: Iterable[tuple[Node, Array]]) -> None:
     """Add each node's gradient to the `.grad` of the tensor that retains it, if one does."""
     # The pass runs to its end first, so that an error in a rule changes no `.grad`.
-    retained = [(node.retained_by(), g) for node, g in gradients if node.retained_by]
+    retained, first_uses = [], {}
+    for node, g in gradients:
+        if node.retained_by:
+            retained.append((node, node.retained_by(), g))
+        for parent in node.parents.values():
+            if parent.retained_by:  # the pass runs backwards, so the last use seen is the first
+                first_uses[parent] = node.sequence_number
     with _adding:
-        for tensor, g in retained:
+        for node, tensor, g in retained:
             if tensor is not None and tensor.node:  # not freed or frozen since
-                tensor._grad = GradSum(g, tensor.value, tensor._grad)
+                tensor._grad = GradSum(tensor, g, first_uses.get(node, math.inf), tensor._grad)
+
+
+def assigned_grad(tensor: Any, gradient: ArrayLike) -> "GradSum":
+    earlier, new = tensor._grad, GradSum(tensor, shaped_like(tensor, gradient, ".grad"))
+    # Clipping by hand, as in `w.grad = w.grad.clip(-1, 1)`, makes no stale gradient fresh.
+    new.is_stale = bool(earlier and earlier.is_stale and earlier.is_own)
+    return new
 
 
 class GradSum:
-    """A `gradient` that was taken when its tensor held the value `at`, plus an `earlier` sum.
+    """A tensor's `gradient`, from a graph that used the tensor at `first_use`, plus an earlier sum.
 
-    Adding gradients at one value is accumulation. Adding them across an update mixes two values,
-    which is harmless until someone uses the mix: a GAN's loop makes one, and throws it away.
+    Two things spoil a sum. It is *mixed* if it adds gradients from both sides of an update, and
+    *stale* if a graph was recorded before an update and differentiated after it. Either is harmless
+    until someone uses the sum: a GAN's loop makes both kinds, and throws them away.
     """
 
-    __slots__ = ("total", "is_own", "at", "is_mixed", "has_warned")
+    __slots__ = ("total", "is_own", "at", "first_use", "is_mixed", "is_stale", "has_warned")
 
-    def __init__(self, gradient: Array, at: Array, earlier: "GradSum | None" = None) -> None:
-        self.at, self.is_mixed, self.has_warned = at, False, False
+    def __init__(
+        self,
+        tensor: Any,
+        gradient: Array,
+        first_use: float = math.inf,
+        earlier: "GradSum | None" = None,
+    ) -> None:
+        self.at, self.first_use = tensor.value, first_use
+        self.is_mixed, self.is_stale, self.has_warned = False, first_use < tensor._last_step, False
         if earlier is not None and earlier.total.any():  # `w.grad[...] = 0` starts afresh too
             gradient = earlier.total + gradient
-            self.is_mixed = earlier.is_mixed or not same(earlier.at, at)
+            self.is_mixed = earlier.is_mixed or not same(earlier.at, self.at)
+            self.is_stale |= earlier.is_stale
             self.has_warned = earlier.has_warned
         self.total: Array = gradient
         self.is_own = False  # two inputs may have got the same array
@@ -91,7 +114,32 @@ def gradients_in(params: Iterable[Any]) -> dict[Any, Array]:
     return {p: p._grad.read(p.name) for p in params if p._grad and p.node}
 
 
+def check_fresh(params: Iterable[Any]) -> None:
+    """Refuse a gradient whose graph was recorded before its parameter's last step."""
+    for p in params:
+        grad = p._grad
+        if (
+            grad
+            and (grad.is_stale or grad.first_use < p._last_step)
+            and p.node
+            and grad.total.any()
+        ):
+            raise RuntimeError(
+                f"the gradient of {p.name or 'a parameter'} comes from a graph that was recorded "
+                "before its last step, so it is for old values. Before each step(), compute the "
+                "loss again and call backward(). If a state is carried from batch to batch, cut it "
+                "from the old graph with `state = state.detach()`."
+            )
+
+
+def note_step(params: Iterable[Any]) -> None:
+    """Note that an optimizer has updated these parameters now."""
+    now = next(counter)
+    for p in params:
+        p._last_step = now
+
+
 def set_gradients(gradients: Iterable[tuple[Any, Array]]) -> None:
     """Set each `.grad` to an array that the library made, which needs no check and no copy."""
     for p, gradient in gradients:
-        p._grad = GradSum(gradient, p._value)
+        p._grad = GradSum(p, gradient)

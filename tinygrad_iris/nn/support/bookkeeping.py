@@ -9,7 +9,8 @@ from ...engine.support.copies import is_dead_end
 from ...engine.support.graph import leaves_behind
 from ...engine.support.tracing import is_traced
 from ...engine.tensor import Tensor
-from .fit_notes import FitNotes
+from .assignment import check_assignment
+from .fit_notes import FitNotes, with_job
 from .mode import call_hook, forced_mode
 from .summary import outline
 from .walk import HasAttributes, walk
@@ -39,7 +40,7 @@ class Bookkeeping(HasAttributes):
 
     @job.setter
     def job(self, job: str | None) -> None:
-        self.fit_notes = self.fit_notes.with_job(job)
+        self.fit_notes = with_job(self.fit_notes, job)
 
     @recursive_repr()
     def __repr__(self) -> str:
@@ -57,6 +58,7 @@ class Bookkeeping(HasAttributes):
             setattr(cls, name, _checked_afterwards(vars(cls)[name]))
 
     def __setattr__(self, name: str, value: object) -> None:
+        check_assignment(self, name, value)
         traced: Any = value.value if isinstance(value, Tensor) else value
         if is_traced(traced):  # `gradient_source` leaves a model as it found it
             traced.afterwards(partial(_reset, vars(self), dict(vars(self))))

@@ -101,7 +101,15 @@ def _probability_rows(labels: ArrayLike, scores: Tensor) -> Any:
     return targets
 
 
-def _class_weights(weights: ArrayLike, scores: Tensor) -> Any:
+def _class_weights(weights: Any, scores: Tensor) -> Any:
+    if hasattr(weights, "items"):  # a dict or a pandas Series, whose order needn't be the classes'
+        by_class, numbers = dict(weights.items()), range(scores.shape[-1])
+        if len(weights) != len(numbers) or by_class.keys() != set(numbers):
+            raise ValueError(
+                f"these weights are for the classes {list(by_class)}, but the classes are numbered "
+                f"0 to {numbers[-1]}. Give one for each number, or a list in the classes' order."
+            )
+        weights = [by_class[number] for number in numbers]
     weights = in_dtype_of(scores, as_tensor(weights))
     demand = f"weights must be a number of 0 or more for each of the {scores.shape[-1]} classes"
     if weights.shape != scores.shape[-1:] or not holds((weights >= 0).all(), demand):

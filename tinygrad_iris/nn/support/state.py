@@ -9,7 +9,8 @@ import numpy as np
 
 from ...engine.op import Array
 from ...engine.support.arrays import as_array
-from ...engine.support.dispatch import value_of
+from ...engine.support.dispatch import needs_grad, value_of
+from ...engine.support.mode import current_mode
 from ...engine.tensor import Tensor, is_parameter
 from .walk import PLAIN, HasAttributes, Member, contents, is_ours, walk
 
@@ -80,12 +81,21 @@ def _form(value: object) -> str:
 def checked_state(model: HasAttributes, state: Mapping[str, Any]) -> dict[str, Array]:
     """The arrays of `state` as `model` would take them, or an error if it can't take them all."""
     own, notes = state_members(model), getattr(state, "notes", {})
+    if current_mode().nested and any(map(needs_grad, state.values())):
+        raise TypeError(
+            "load_state_dict copies values, so the gradient with respect to this state would be "
+            "lost. Inside a transform, assign the tensors themselves, as in `layer.weight = w`."
+        )
     values = {path: as_array(value_of(value)) for path, value in state.items()}
     by_identity = {id(own[path].value): value for path, value in values.items() if path in own}
     for path in own.keys() - values.keys():  # another name for an array that is there
         if id(own[path].value) in by_identity:
             values[path] = by_identity[id(own[path].value)]
-    extra = [p for p in values if p not in own and not (p in notes and _has_place(model, notes[p]))]
+    extra = [
+        p
+        for p in values
+        if p not in own and not (p in notes and has_place(model, notes[p]["route"]))
+    ]
     if extra or own.keys() - values.keys():
         raise ValueError(
             f"the state is for another model: it lacks {sorted(own.keys() - values.keys())} and "
@@ -123,7 +133,7 @@ def load_state(model: HasAttributes, state: Mapping[str, Any]) -> None:
         if key not in made:
             made[key] = _refilled(None if id(old) in refilled else old, value, note["form"])
             refilled.add(id(old))
-        _placed(model, note["route"], made[key])
+        placed(model, note["route"], made[key])
 
 
 def _is_in_our_layer(member: Member) -> bool:
@@ -149,9 +159,9 @@ def _child(holder: Any, key: Any) -> tuple[Any, Any]:
     return next(((k, item) for k, item in contents(holder) if str(k) == str(key)), (key, None))
 
 
-def _has_place(holder: Any, note: Mapping[str, Any]) -> bool:
+def has_place(holder: Any, route: Any) -> bool:
     """Whether each holder on the way is there, or is a container that can be made."""
-    for kind, key in note["route"]:
+    for kind, key in route:
         if isinstance(holder, PLAIN) and kind in _CONTAINERS:
             holder = _CONTAINERS[kind]()
         kinds = {kind, kind_of(holder)}
@@ -161,14 +171,14 @@ def _has_place(holder: Any, note: Mapping[str, Any]) -> bool:
     return True
 
 
-def _placed(holder: Any, route: Any, value: Any) -> Any:
+def placed(holder: Any, route: Any, value: Any) -> Any:
     """`holder` with `value` at the end of `route`. A tuple has to be made anew."""
     if not route:
         return value
     (kind, key), *rest = route
     holder = _CONTAINERS[kind]() if isinstance(holder, PLAIN) else holder
     key, old = _child(holder, key)
-    new = _placed(old, rest, value)
+    new = placed(old, rest, value)
     if new is old:
         return holder
     if kind_of(holder) == "attribute":

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ...engine.op import Array
-from ...engine.support.accumulation import first_frame_outside, gradients_in
+from ...engine.support.accumulation import check_fresh, first_frame_outside, gradients_in
 from ...engine.tensor import Tensor, is_parameter
 from .state import State
 
@@ -39,8 +39,9 @@ def checked_parameters(params: Iterable[Tensor]) -> list[Tensor]:
     return list(dict.fromkeys(listed))  # type: ignore[arg-type]
 
 
-def checked_gradients(params: Iterable[Tensor]) -> dict[Tensor, Array]:
+def checked_gradients(params: list[Tensor]) -> dict[Tensor, Array]:
     """The gradient of each parameter that has one and isn't frozen."""
+    check_fresh(params)
     return gradients_in(params)
 
 

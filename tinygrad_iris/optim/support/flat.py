@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ...engine.op import Array
+from ...engine.support.accumulation import note_step
 from ...engine.tensor import Tensor, assign
 from ..optimizer import Optimizer
 from .checks import checked_gradients
@@ -76,6 +77,7 @@ class Group(FlatParameters):
     def advance(self, vector: Array, t: int) -> None:
         """Take `vector` for the parameters' values after step `t`."""
         self.write(vector)
+        note_step(self.params)
         self.t = t
         for state in self.states:
             state.t = t

@@ -47,5 +47,20 @@ def load_state(optimizer: Any, state: Mapping[str, Any]) -> None:
         )
     for p, t, moments in zip(optimizer.params, state["steps"], state["moments"]):
         optimizer._states[p].t, optimizer._states[p].moments = t, moments.astype(p.dtype)
+    vars(optimizer).pop("standardized_targets", None)  # it is among the settings only if true
     for name, value in state["settings"].items():
         setattr(optimizer, name, tuple(value) if isinstance(value, list) else value)
+
+
+def choose_units(optimizer: Any, can_standardize: bool) -> bool:
+    """Whether `fit` takes this optimizer's gradients in the standardized units of the targets.
+
+    Moments from the other units would stall it, so it keeps to the units that it started in.
+    """
+    if not hasattr(optimizer, "_states"):  # not an Optimizer, but an object that acts as one
+        return can_standardize
+    if not any(state.t for state in optimizer._states.values()):
+        vars(optimizer).pop("standardized_targets", None)
+        if can_standardize:
+            optimizer.standardized_targets = True
+    return can_standardize and hasattr(optimizer, "standardized_targets")

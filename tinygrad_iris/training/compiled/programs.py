@@ -29,6 +29,7 @@ from ..support.inputs import output_of
 from ..support.preparation import Task
 
 SETTINGS = "lr", "momentum", "betas", "eps", "weight_decay"
+MOST_CALLS = 2000  # in one program. A longer one would take too long to compile
 
 
 class _Vectors:
@@ -59,8 +60,8 @@ class _Vectors:
 class Programs:
     """The programs for one model and optimizer. Each is traced when its shapes first come up."""
 
-    def __init__(self, task: Task, optimizer: Any, groups: list[Group], held: list[Any]) -> None:
-        self.task, self.optimizer = task, optimizer
+    def __init__(self, task: Task, groups: list[Group], held: list[Any]) -> None:
+        self.task, self.optimizer = task, task.optimizer
         self.vectors = [_Vectors(group) for group in groups]
         self.values: dict[Tensor, Array] = {}
         self.gradients: dict[Tensor, Array] = {}
@@ -69,7 +70,9 @@ class Programs:
             self.gradients |= vectors.by_parameter(vectors.gradient)
         self.fixed = {t: t.numpy() for t in held if isinstance(t, Tensor) and t not in self.values}
         self.values |= self.fixed
-        self.settings: dict[str, list[float]] = {k: [] for k in SETTINGS if hasattr(optimizer, k)}
+        self.settings: dict[str, list[float]] = {
+            name: [] for name in SETTINGS if hasattr(self.optimizer, name)
+        }
         self.draws = any(isinstance(layer, nn.Dropout) for layer in held)
         self.buffers = Buffers()
         self.programs: dict[Any, Any] = {}
@@ -157,7 +160,7 @@ class Programs:
         return x, y, program
 
     def _trace_update(self, vectors: _Vectors) -> Program:
-        with Tape(QUICKEST) as tape:
+        with Tape(QUICKEST, MOST_CALLS) as tape:
             copy = object.__new__(type(self.optimizer))
             vars(copy).update(vars(self.optimizer))
             for name, numbers in self.settings.items():
@@ -183,7 +186,7 @@ class Programs:
 
     @contextmanager
     def _tracing(self, rewrites: Any) -> Iterator[tuple[Tape, Any, dict[Tensor, Tensor]]]:
-        with Tape(rewrites) as tape:
+        with Tape(rewrites, MOST_CALLS) as tape:
             copies = {tensor: wrap(tape.input(buffer)) for tensor, buffer in self.values.items()}
             for p in self.gradients:
                 copies[p].requires_grad = True

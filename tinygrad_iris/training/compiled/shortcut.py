@@ -29,8 +29,8 @@ _STEPS_AT_ONCE = 64  # the model gets its parameters back this often, and Ctrl-C
 class Compiled:
     """Takes the steps and the measurements that it can, and leaves the others to its caller."""
 
-    def __init__(self, task: Task, optimizer: Any, is_on: bool, has_callback: bool) -> None:
-        self.task, self.optimizer, self.has_callback = task, optimizer, has_callback
+    def __init__(self, task: Task, is_on: bool, has_callback: bool) -> None:
+        self.task, self.optimizer, self.has_callback = task, task.optimizer, has_callback
         self.is_on = is_on and current_mode().forward_hook is None
         self.programs: Programs | None = None
         self.structure: object = None  # all that the programs depend on
@@ -73,7 +73,7 @@ class Compiled:
         settings = np.hstack([getattr(optimizer, name, 0) for name in (*SETTINGS, "nesterov")])
         structure = [*map(_structure, held), *groups, (settings != 0).tolist()]
         if structure != self.structure:
-            self.programs = Programs(self.task, optimizer, groups, held)
+            self.programs = Programs(self.task, groups, held)
             self.structure, self.held = structure, held  # no other object can take their ids
         if self.programs:
             self.programs.load()

@@ -25,20 +25,24 @@ _STEPS_PER_SNAPSHOT = 64
 class Guard:
     """It lets no bad gradient through, and no parameter go untrained without a word."""
 
-    def __init__(self, task: Task, optimizer: Any) -> None:
-        self.task, self.model, self.optimizer = task, task.model, optimizer
+    def __init__(self, task: Task) -> None:
+        self.task, self.model, self.optimizer = task, task.model, task.optimizer
         self.started, self.epochs_done = next(counter), 0
 
     def __enter__(self) -> None:
         self.earlier_notes, self.model.fit_notes = self.model.fit_notes, self.task.notes
+        self.earlier_modes = [(each, each.training) for _, each in self.model.named_modules()]
+        self.model.eval()  # between epochs too, where a callback may use it
         self._snapshot()
 
     def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
-        self.model.zero_grad()
+        self.model.eval().zero_grad()
         if isinstance(error, KeyboardInterrupt):
             print(f"Interrupted after {self.epochs_done} whole epochs.", file=sys.stderr)
         if isinstance(error, ValueError | TypeError) and not self.epochs_done:
             self.model.fit_notes = self.earlier_notes  # the run was refused
+            for module, was_training in self.earlier_modes:
+                module.training = was_training
 
     def _snapshot(self) -> None:
         """Take note of the model and the optimizer as they are now."""

@@ -1,6 +1,5 @@
 """Lists, arrays and pandas objects, checked once and turned into samples that a model can take."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -10,24 +9,28 @@ from ...engine.support.arrays import refuse_matrix_or_mask
 from ...engine.support.dispatch import needs_grad, value_of
 from ...engine.tensor import Tensor, as_tensor, wrap
 from ...nn.module import Module
+from ...nn.scaling import Standardize, Unstandardize
+from ...nn.support.columns import by_name, columns_of, names_among
 from ...nn.support.walk import walk
 
 
 class InputSpec:
-    """What one model takes, and how much of it at a time."""
+    """What one model takes."""
 
     def __init__(self, model: Module) -> None:
         self.notes, held = model.fit_notes, [member.value for member in walk(model)]
         tensors = [each for each in held if isinstance(each, Tensor) and not each.op]
         # Standardize's buffers count too: it must see a large offset before any rounding.
         self.dtype = np.result_type(*{tensor.dtype for tensor in tensors} or [np.float64])
-        self.widest = max((tensor.shape[-1] for tensor in tensors if tensor.ndim), default=1)
         first = (m for m in held if hasattr(m, "in_features") or hasattr(m, "weight"))
         self.in_features = getattr(next(first, None), "in_features", None)
+        # The names that a data frame goes by, if it has them and `fit` has seen no frame.
+        self.x_names = _columns_in(held, Standardize) or self.notes.feature_names
+        self.y_names = _columns_in(held, Unstandardize) or self.notes.label_names
 
     def features(self, x: Any, name: str = "x") -> Array:
         """`x` in the model's dtype. Whole numbers stay whole, since they may be indices."""
-        x = numbers(x, name, self.notes.x_columns)
+        x = _in_order(x, name, self.notes.x_columns, self.x_names)
         if x.ndim == 1 and self.in_features == 1:
             x = x[:, None]
         # int64 for whole numbers, as arithmetic on uint8 would wrap round.
@@ -36,31 +39,37 @@ class InputSpec:
 
     def samples(self, x: Any, y: Any, role: str = "") -> tuple[Array, Array]:
         """`x` and `y`, with as many samples in each."""
-        x, y = self.features(x, f"{role}x"), numbers(y, f"{role}y", self.notes.y_columns)
+        x = self.features(x, f"{role}x")
+        y = _in_order(y, f"{role}y", self.notes.y_columns, self.y_names)
         if len(x) != len(y):
             raise ValueError(
                 f"{role}x has {len(x)} rows but {role}y has {len(y)}. They must match."
             )
         return x, np.ascontiguousarray(y)
 
+    def table(self, x: Array, names: list[str]) -> Array:
+        """Rows of a Dataset, in the model's order if it knows the same feature `names`."""
+        known = self.notes.x_columns or self.x_names
+        return by_name(x, names, known, "x") if sorted(names) == sorted({*(known or [])}) else x
+
     def is_single_sample(self, x: Array) -> bool:
         if self.notes.x_axes is not None:
             return bool(x.ndim == self.notes.x_axes)
         return bool(x.ndim == 1 and (x.dtype.kind == "f" or len(x) == self.in_features))
 
-    def block_size(self, x: Array) -> int:
-        """Enough samples to hide the cost of each call, and few enough for a wide layer."""
-        return min(max(2**20 // max(self.widest, 8 * math.prod(x.shape[1:]), 1), 32), 1024)
 
-
-def numbers(values: Any, name: str, columns: list[str] | None = None) -> Array:
-    """`values` as an array of finite numbers, or an error that names the row at fault."""
+def refuse_tracked(values: Any, name: str) -> None:
     if needs_grad(values):
         raise TypeError(
             f"{name} is a tracked tensor, whose gradient would be lost here. To keep it, call the "
             "model itself, or put both parts in one Sequential. "
             f"To give it up, pass {name}.detach()."
         )
+
+
+def numbers(values: Any, name: str) -> Array:
+    """`values` as an array of finite numbers, or an error that names the row at fault."""
+    refuse_tracked(values, name)
     refuse_matrix_or_mask(values)
     try:
         array = np.asarray(value_of(values))
@@ -79,29 +88,17 @@ def numbers(values: Any, name: str, columns: list[str] | None = None) -> Array:
     if not np.isfinite(array).all():
         where = tuple(np.argwhere(~np.isfinite(array))[0])
         raise ValueError(f"row {where[0]} of {name} holds {array[where]}. Drop or fill such rows.")
-    return array if columns is None else _by_name(values, array, name, columns)
+    return array
 
 
-def columns_of(frame: Any) -> list[str] | None:
-    """A data frame's column names; None for anything else."""
-    return [*map(str, frame.columns)] if hasattr(frame, "columns") else None
+def _columns_in(held: list[Any], kind: type[Standardize | Unstandardize]) -> list[str] | None:
+    return next((layer.columns for layer in held if isinstance(layer, kind)), None)
 
 
-def _by_name(given: Any, array: Array, name: str, wanted: list[str]) -> Array:
-    """The columns of a data frame, or of one of its rows, in the order that `fit` saw."""
-    names = columns_of(given)
-    if names is None and hasattr(given, "keys"):  # a Series, which is a row if it has these names
-        labels = [*map(str, given.keys())]
-        names = labels if len(labels) == len(wanted) and {*labels} & {*wanted} else None
-    if names is None or names == wanted:
-        return array
-    if sorted(names) != sorted(set(wanted)):
-        raise ValueError(
-            f"{name} has the columns {names}, but the model was trained on {wanted}. Pass those, "
-            f"or {name}.to_numpy() to go by their order."
-        )
-    places = {column: place for place, column in enumerate(names)}
-    return array[..., [places[column] for column in wanted]]
+def _in_order(given: Any, role: str, seen: list[str] | None, likely: list[str] | None) -> Array:
+    """A data frame must have the columns that `fit` has `seen`. It needn't have `likely` ones."""
+    names = (seen and columns_of(given)) or names_among(given, seen or likely)
+    return by_name(numbers(given, role), names, seen or likely, role)
 
 
 def as_batch(x: Array) -> Any:

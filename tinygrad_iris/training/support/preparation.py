@@ -10,14 +10,18 @@ from ...data.dataset import Dataset
 from ...engine.op import Array
 from ...engine.support.mode import using
 from ...engine.tensor import Tensor
+from ...nn.losses import mse_loss
 from ...nn.module import Module
 from ...nn.normalization import BatchNorm
-from ...nn.support.fit_notes import FitNotes
+from ...nn.support.columns import columns_of, names_among
+from ...nn.support.fit_notes import OWN_LOSS
 from ...nn.support.mode import ForcedMode, evaluating
+from ...optim.support.state import choose_units
 from .. import job
 from ..evaluation import Evaluator
 from ..job import Loss
-from .inputs import InputSpec, as_batch, as_output, blocks, columns_of, output_of
+from .inputs import InputSpec, as_batch, as_output, blocks
+from .probe import Probe
 
 
 def check_settings(
@@ -44,37 +48,45 @@ def check_settings(
 
 
 class Task:
-    """A model, its loss and its checked data. Making one changes nothing yet."""
+    """A model with its optimizer, its loss and its checked data."""
 
     def __init__(
-        self, model: Module, loss: Loss, training: Any, validation: Any, batch_size: int
+        self, model: Module, optimizer: Any, loss: Loss, data: Any, validation: Any, batch_size: int
     ) -> None:
-        self.model, self.loss, spec = model, loss, InputSpec(model)
-        x_columns = _columns(columns_of(training[0]), known=spec.notes.x_columns)
-        y_columns = _columns(columns_of(training[1]), known=spec.notes.y_columns)
-        spec.notes = FitNotes(x_columns=x_columns, y_columns=y_columns)
-        self.x, self.y = x, y = spec.samples(*training)
+        self.model, self.optimizer, self.loss, spec = model, optimizer, loss, InputSpec(model)
+        spec.notes = earlier = spec.notes._replace(
+            x_columns=_columns(data[0], spec.notes.x_columns, spec.x_names),
+            y_columns=_columns(data[1], spec.notes.y_columns, spec.y_names),
+        )
+        self.x, self.y = x, y = spec.samples(*data)
         parts = {"": (x, y)}
         if isinstance(validation, Dataset):
-            validation = validation.x, validation.y
+            validation = spec.table(validation.x, validation.feature_names), validation.y
         if validation is not None:
             parts["val_"] = spec.samples(validation[0], validation[1], role="validation ")
 
         with evaluating(), np.errstate(all="ignore"):
-            for x_part, y_part in parts.values():
-                output = output_of(model, x_part[:2])
-                job.check_output(output, loss)
-                for block in blocks(len(y_part), spec.block_size(x_part)):
-                    job.check_targets(output, y_part[block], loss)
-        its_job = job.job_for(loss, output, y)
-        self.notes = FitNotes(
-            its_job, job.name_of(loss), x.ndim - 1, y.ndim - 1, x_columns, y_columns
+            probes = {prefix: Probe(model, x_part) for prefix, (x_part, _) in parts.items()}
+            for probe, (_, y_part) in zip(probes.values(), parts.values()):
+                job.check_output(probe.output, loss)
+                for block in blocks(len(y_part), probe.block_size(batch_size)):
+                    job.check_targets(probe.output, y_part[block], loss)
+        assigned = earlier.job if earlier.is_assigned else None
+        its_job = job.job_for(loss, probes[""].output, y, assigned)
+        self.notes = earlier._replace(
+            job=its_job,
+            is_assigned=its_job == assigned,
+            loss=job.name_of(loss) or OWN_LOSS,
+            x_axes=x.ndim - 1,
+            y_axes=y.ndim - 1,
         )
         # For each prefix of the metrics' names, what measures them.
         self.evaluators = {
-            prefix: Evaluator(model, loss, its_job, *part, spec.block_size(part[0]))
+            prefix: Evaluator(model, loss, its_job, *part, probes[prefix].block_size(batch_size))
             for prefix, part in parts.items()
         }
+        scale = probes[""].target_scale() if loss is mse_loss else None
+        self.target_scale = scale if choose_units(optimizer, scale is not None) else None
         has_batch_norm = any(isinstance(each, BatchNorm) for _, each in model.named_modules())
         self.smallest_batch = 2 if has_batch_norm and batch_size > 1 else 1  # to have a variance
 
@@ -83,7 +95,11 @@ class Task:
 
     def loss_of(self, output: Any, y: Array) -> Tensor:
         """The loss to take the gradient of."""
-        result = job.loss_of(as_output(output), y, self.loss)
+        output = as_output(output)
+        if self.target_scale is not None:  # or the target of the largest unit would drown the rest
+            scale = self.target_scale.astype(output.dtype)
+            output, y = output / scale, y / scale
+        result = job.loss_of(output, y, self.loss)
         if not isinstance(result, Tensor):
             raise TypeError(f"the loss must return a Tensor, not a {type(result).__name__}")
         if not result.requires_grad:
@@ -106,6 +122,9 @@ class Task:
             yield
 
 
-def _columns(given: list[str] | None, known: list[str] | None) -> list[str] | None:
+def _columns(frame: Any, seen: list[str] | None, likely: list[str] | None) -> list[str] | None:
     """The model is used to the order that an earlier run saw, unless these are other columns."""
-    return known if given is None or sorted(given) == sorted(known or []) else given
+    given = columns_of(frame)
+    if given is None or sorted(given) == sorted(seen or []):
+        return seen
+    return likely if not seen and names_among(frame, likely) else given

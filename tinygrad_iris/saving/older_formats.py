@@ -1,4 +1,4 @@
-"""Reading format 1, whose walk entered only modules, dicts, lists and tuples."""
+"""Bringing a file of an older format up to the present one, a format at a time."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,15 +9,33 @@ from ..engine.op import Array
 from ..engine.support.dispatch import value_of
 from ..engine.tensor import Tensor, is_parameter
 from ..nn.module import Module
+from ..nn.support.fit_notes import OWN_LOSS
 from ..nn.support.state import note_on, state_members
 from ..nn.support.walk import Member, is_ours, walk
 from .saveable import layer_kinds
 
 
-def upgraded(
+def upgraded(header: Any, arrays: dict[str, Array], model: Module) -> tuple[Any, dict[str, Array]]:
+    """The header and the model's arrays, as the present format would have them for this model."""
+    if header["format"] <= 1:
+        header, arrays = _from_format_1(header, arrays, model)
+    if header["format"] <= 2:
+        header = _from_format_2(header)
+    return header, arrays
+
+
+def _from_format_2(header: Mapping[str, Any]) -> dict[str, Any]:
+    """It had no name for a user's loss, but only `fit` noted the axes of y."""
+    notes = dict(header["fit"])
+    if notes.get("y_axes") is not None and notes["loss"] is None:
+        notes["loss"] = OWN_LOSS
+    return {**header, "fit": notes, "nested_numbers": [], "columns": {}}
+
+
+def _from_format_1(
     header: Mapping[str, Any], arrays: Mapping[str, Array], model: Module
 ) -> tuple[dict[str, Any], dict[str, Array]]:
-    """The header and the arrays as format 2 would have written them for this model."""
+    """Its walk entered only modules, dicts, lists and tuples."""
     then = list(walk(model, lambda value: isinstance(value, Module | dict | list | tuple)))
     # A shared layer goes by the path that finds it first, and that may now be another.
     now = {id(m.value): m.path for m in walk(model) if not m.is_repeat}

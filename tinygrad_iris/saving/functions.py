@@ -1,0 +1,120 @@
+"""What a model's functions use that the model doesn't hold, such as `B` in `lambda x: x @ B`.
+
+A file holds no code, and `load` must not change a program's variables. So it only compares those
+arrays with the saved ones.
+"""
+
+import dis
+import inspect
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from types import CodeType, FunctionType, MethodType
+from typing import Any
+
+import numpy as np
+
+from ..engine.op import Array
+from ..engine.support.dispatch import value_of
+from ..engine.tensor import Tensor
+from ..nn.module import Module
+from ..nn.support.state import is_scratch
+from ..nn.support.summary import name_of
+from ..nn.support.walk import FUNCTIONS, Member, is_ours, walk
+
+
+def function_arrays(model: Module) -> dict[str, Array]:
+    """The arrays that its functions use, by keys such as `functions/0/B`."""
+    arrays = {}
+    for path, name, found in used_by_functions(model):
+        value = found.value
+        is_array = isinstance(value, np.ndarray | np.floating | Tensor) or hasattr(
+            value, "to_numpy"
+        )
+        if is_array and not name.startswith("_") and not (found.route and is_scratch(found)):
+            key = f"functions/{path}/{name}{'.' * bool(found.route)}{found.path}"
+            while key in arrays:  # two functions may each have their own `B`
+                key += "'"
+            arrays[key] = np.array(value_of(value))
+    return {key: array for key, array in arrays.items() if array.dtype.kind in "biufc"}
+
+
+def check_function_arrays(model: Module, saved: Mapping[str, Array], file: str) -> None:
+    own = function_arrays(model) if saved else {}
+    for key, array in saved.items():
+        _, path, name = key.split("/", 2)
+        # If the name has gone, the array may be one of that function's under a new name.
+        renamed = [a for k, a in own.items() if k not in saved and k.split("/")[1] == path]
+        candidates = [own[key]] if key in own else renamed
+        if candidates and not any(_is_close(array, each) for each in candidates):
+            raise ValueError(
+                f"the code of {f'layer {path}' if path else 'the model'} uses `{name}`, which "
+                "differs from the saved one. Before you build the model, set it to "
+                f"np.load({file!r})[{key!r}]. If it is meant to differ, start its name with `_`."
+            )
+
+
+def _is_close(saved: Array, own: Array) -> bool:
+    """Equal but for rounding, which may differ from one machine to the next."""
+    if saved.shape != own.shape or not saved.size:
+        return saved.shape == own.shape
+    eps = max(np.finfo(a.dtype).eps if a.dtype.kind in "fc" else 0 for a in (saved, own))
+    rounding = min(float(eps) ** 0.7, 1e-3)  # 1e-11 in float64, and 1e-5 in float32
+    typical = np.median(np.abs(np.nan_to_num(saved * 1.0)))
+    return bool(np.allclose(own, saved, rounding, rounding * typical, equal_nan=True))
+
+
+def used_by_functions(model: Module) -> Iterator[tuple[str, str, Member]]:
+    """Each such thing, with the path of the model's function and the name that leads to it."""
+    held = list(walk(model))
+    inside = {id(member.value) for member in held}
+    for member in held:
+        unvisited = [member.value] if callable(member.value) and not member.is_repeat else []
+        seen: dict[int, object] = {}  # it keeps each value alive, and so each id its own
+        while unvisited:
+            for name, used in _used_by(unvisited.pop()):
+                for found in walk(used, enters=lambda value: id(value) not in inside):
+                    value = found.value
+                    if id(value) not in inside and id(value) not in seen:
+                        seen[id(value)] = value
+                        if not isinstance(value, type):
+                            yield member.path, name, found
+                            unvisited += [value] * callable(value)
+
+
+def _used_by(function: Any) -> Iterator[tuple[str, Any]]:
+    """Each value that a function gets from anywhere but its caller, with a name for it."""
+    if not isinstance(function, FUNCTIONS):
+        yield from _used_by_class(type(function))
+    elif isinstance(function, partial):
+        yield name_of(function.func), (function.func, function.args, function.keywords)
+    elif isinstance(function, MethodType):
+        yield function.__name__, (function.__self__, function.__func__)
+    elif isinstance(function, FunctionType) and not is_ours(function):
+        for name, argument in inspect.signature(function, follow_wrapped=False).parameters.items():
+            yield name, argument.default
+        for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
+            with suppress(ValueError):  # a cell may be empty
+                yield name, cell.cell_contents
+        for name in _globals_in(function.__code__):
+            yield name, function.__globals__.get(name)
+
+
+def _used_by_class(kind: type) -> Iterator[tuple[str, Any]]:
+    """What a call of its objects may use: what was made in its body, and the methods it names."""
+    attributes = [pair for base in kind.__mro__[:-1] for pair in vars(base).items()]
+    yield from ((name, value) for name, value in attributes if not hasattr(value, "__get__"))
+    names = ["__call__", "forward"]
+    for wanted in names:  # the list grows as it is walked
+        for method in (value for name, value in attributes if name == wanted):
+            method = getattr(method, "__func__", method)  # as for a static method
+            if hasattr(method, "__code__"):
+                yield from _used_by(method)
+                names += set(method.__code__.co_names) - set(names)
+
+
+def _globals_in(code: CodeType) -> Iterator[str]:
+    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+    for inner in code.co_consts:
+        if isinstance(inner, CodeType):
+            yield from _globals_in(inner)
