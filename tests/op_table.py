@@ -339,6 +339,26 @@ OFFSETS = st.integers(-2, 2)
 ORDERS = st.sampled_from([1, 2, 3, 1.5, -1, np.inf, -np.inf])
 matrices = shapes(min_dims=1, max_dims=2)
 
+
+@st.composite
+def assignment(draw):
+    shape = draw(shapes())
+    index = draw(indices(shape))
+    picked = np.shape(np.zeros(shape)[index])
+    fits = st.just(picked) | st.just(()) | st.just(picked[-1:]) | st.just((1,) * len(picked))
+
+    def f(x, value):
+        out = x * 1 if isinstance(x, tg.Tensor) else np.array(x)
+        out[index] = value
+        return out
+
+    return Case(f, [draw(arrays(shape)), draw(arrays(draw(fits)))])
+
+
+def gelu(x):
+    return 0.5 * x * (1 + np.tanh(np.sqrt(2 / np.pi) * (x + 0.044715 * x**3)))
+
+
 TABLE = {
     **{
         f.__name__: elementwise(f, ANY)
@@ -469,8 +489,13 @@ TABLE = {
     ),
     "concatenate": joining(np.concatenate),
     "stack": joining(np.stack),
+    "setitem": assignment(),
     "index": with_options(lambda x, index: x[index], lambda s: st.tuples(indices(s))),
     "scatter": scattering(),
+    "leaky_relu": elementwise(
+        partial(tg.leaky_relu, negative_slope=0.2), ANY, reference=lambda x: np.maximum(x, 0.2 * x)
+    ),
+    "gelu": elementwise(tg.gelu, (-5, 5), reference=gelu),
     "relu": elementwise(tg.relu, ANY, reference=lambda x: np.maximum(x, 0)),
     "sigmoid": elementwise(tg.sigmoid, ANY, reference=lambda x: 1 / (1 + np.exp(-x))),
     "softmax": with_options(tg.softmax, an_axis, 1, softmax),

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING
 
 from . import data, nn, optim
 from .compiler.source import gradient_source
-from .engine.ops.activations import log_softmax, relu, sigmoid, softmax
+from .engine.ops.activations import leaky_relu, log_softmax, relu, sigmoid, softmax
+from .engine.ops.gelu import gelu
 from .engine.ops.logsumexp import logsumexp
+from .engine.support import allocator, hints
 from .engine.support.mode import no_grad
 from .engine.support.random import manual_seed
 from .engine.support.user_ops import Op
@@ -21,20 +23,24 @@ from .saving.checkpoint import load, save
 from .training.evaluation import accuracy, evaluate, predict, predict_proba
 from .training.fit import fit
 
-if TYPE_CHECKING:
-    from . import plot as plot
-
 __all__ = ["Tensor", "Op", "no_grad", "manual_seed"]
-__all__ += ["relu", "sigmoid", "softmax", "log_softmax", "logsumexp"]
+__all__ += ["relu", "leaky_relu", "gelu", "sigmoid", "softmax", "log_softmax", "logsumexp"]
 __all__ += ["cross_entropy", "binary_cross_entropy", "mse_loss", "accuracy"]
 __all__ += ["grad", "value_and_grad", "jacobian", "hessian", "jvp", "vjp"]
 __all__ += ["fit", "evaluate", "predict", "predict_proba", "save", "load"]
 __all__ += ["explain", "gradient_source", "detect_anomaly", "AnomalyError"]
 __all__ += ["gradcheck", "GradcheckError", "nn", "optim", "data"]
 
+if TYPE_CHECKING:
+    from . import plot as plot
+else:  # out of a type checker's sight, or it would take any name for valid
 
-def __getattr__(name: str) -> ModuleType:
-    """`tg.plot` is loaded on first use, because matplotlib is slow to import."""
-    if name == "plot":
-        return import_module(f"{__name__}.plot")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    def __getattr__(name: str) -> ModuleType:
+        """`tg.plot` is loaded on first use, because matplotlib is slow to import."""
+        if name == "plot":
+            return import_module(f"{__name__}.plot")
+        hints.refuse_attribute(f"module {__name__!r}", "torch", name)
+
+
+hints.install(Tensor, nn, optim)
+allocator.keep_freed_memory()

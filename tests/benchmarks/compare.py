@@ -1,6 +1,6 @@
-"""Time tinygrad_iris against its peers: python tests/benchmarks/compare.py [RACE ...]
+"""Time tinygrad_iris against its peers: python tests/benchmarks/compare.py [BENCHMARK ...]
 
-Each contestant has its own process. They take turns, and a ratio is the median over the rounds.
+Each library has its own process. They take turns, and a ratio is the median over the rounds.
 """
 
 import compileall
@@ -20,16 +20,16 @@ from statistics import median
 
 import fitters
 import numpy as np
-from contestants import CONTESTANTS, first_weights, scores
+from baselines import BASELINES, initial_weights, scores
 from fitters import FITTERS
 from networks import NETWORKS, prepare_network
 
-ROUNDS, BATCHES, LINKS = 15, 50, 200
+ROUNDS, BATCHES, CHAIN = 15, 50, 200
 STEPS = [((4, 4, 8, 6, 3), 32), ((64, 128, 64, 10), 64), ((784, 256, 128, 10), 128)]
 
 
 def report(title, times, unit):
-    """`times` holds each contestant's seconds in each round. The first is the one to beat."""
+    """`times` holds each library's seconds in each round. The first is the one to beat."""
     scale = {"µs": 1e6, "ms": 1e3, "s": 1}[unit]
     print(f"\n{title}")
     for name, seconds in times.items():
@@ -41,7 +41,7 @@ def report(title, times, unit):
 
 @cache
 def prepared(prepare, *args):
-    """In a contestant's process: its work, the first result of that, and the calls per round."""
+    """In a library's process: its work, the first result of that, and the calls per round."""
     work = prepare(*args)
     return work, work(), max(1, round(0.15 / timeit.timeit(work, number=1)))
 
@@ -54,7 +54,7 @@ def take_turn(*job):
     return (time.perf_counter() - started) / calls, result
 
 
-def race(prepare, names, *args, per=1, rounds=ROUNDS, rtol=2e-3):
+def time_in_turns(prepare, names, *args, per=1, rounds=ROUNDS, rtol=2e-3):
     """Time the function that `prepare(name, *args)` returns. All must give the same result."""
     times, results = {name: [] for name in names}, {}
     with ExitStack() as stack:
@@ -69,7 +69,7 @@ def race(prepare, names, *args, per=1, rounds=ROUNDS, rtol=2e-3):
     return times
 
 
-def race_processes(commands, rounds):
+def time_processes(commands, rounds):
     times = {name: [] for name in commands}
     for _ in range(rounds):
         for name, arguments in commands.items():
@@ -87,7 +87,7 @@ def task(sizes, n_rows):
 def prepare_steps(name, sizes, batch_size):
     x, y = task(sizes, BATCHES * batch_size)
     batches = list(zip(np.split(x, BATCHES), np.split(y, BATCHES)))
-    train = CONTESTANTS[name](first_weights(sizes), batches, 1e-3)
+    train = BASELINES[name](initial_weights(sizes), batches, 1e-3)
     logits = scores(train(1), x)
     loss = np.mean(np.logaddexp.reduce(logits, axis=1) - logits[np.arange(len(y)), y])
     return lambda: train(1) and loss
@@ -95,15 +95,15 @@ def prepare_steps(name, sizes, batch_size):
 
 def steps():
     for sizes, batch_size in STEPS:
-        names = [name for name in CONTESTANTS if name != "micrograd" or sizes[0] == 4]
-        times = race(prepare_steps, names, sizes, batch_size, per=BATCHES)
+        names = [name for name in BASELINES if name != "micrograd" or sizes[0] == 4]
+        times = time_in_turns(prepare_steps, names, sizes, batch_size, per=BATCHES)
         report(f"One step, {'-'.join(map(str, sizes))}, batch {batch_size}", times, "µs")
 
 
 def model_a():
     names = [name for name in FITTERS if name != "fit, compile=False"]
     commands = {name: [fitters.__file__, name] for name in names}
-    report("Model A's 500 epochs, from process start to exit", race_processes(commands, 7), "s")
+    report("Model A's 500 epochs, from process start to exit", time_processes(commands, 7), "s")
 
 
 def prepare_chain(name, all_tracked):
@@ -121,7 +121,7 @@ def prepare_chain(name, all_tracked):
     def work():
         y = start = leaf(1.0)
         w, x = (leaf(0.99), leaf(0.1)) if all_tracked else (0.99, 0.1)
-        for _ in range(LINKS):
+        for _ in range(CHAIN):
             y = y * w + x
         y.backward()
         return float(start.grad)
@@ -131,17 +131,19 @@ def prepare_chain(name, all_tracked):
 
 def chains():
     for title, all_tracked in ("y * 0.99 + 0.1", False), ("y * w + x", True):
-        times = race(prepare_chain, ["ours", "PyTorch", "micrograd"], all_tracked, per=LINKS)
-        report(f"One link of {title}, forward and backward", times, "µs")
+        times = time_in_turns(
+            prepare_chain, ["ours", "PyTorch", "micrograd"], all_tracked, per=CHAIN
+        )
+        report(f"One step of {title}, forward and backward", times, "µs")
 
 
 def prepare_fit(name, sizes, n_rows, batch_size, epochs):
     x, y = task(sizes, n_rows)
     # With some wrong labels and short steps, the gradients stay as they are early in a real run.
     y[::3] = np.roll(y[::3], 1)
-    train = FITTERS[name](first_weights(sizes), x, y, batch_size, 1e-4)
+    train = FITTERS[name](initial_weights(sizes), x, y, batch_size, 1e-4)
     loss = train(epochs)
-    loss = loss() if callable(loss) else loss  # scikit-learn's is measured outside the race
+    loss = loss() if callable(loss) else loss  # scikit-learn's is measured outside the timing
     return lambda: train(epochs) and loss
 
 
@@ -152,7 +154,7 @@ def fit():
         for _ in range(7):  # in fresh processes, as some of JAX's are twice as fast as others
             # Each library shuffles in its own way, so the losses agree only roughly.
             work = sizes, n_rows, batch_size, epochs
-            found = race(prepare_fit, names, *work, per=epochs, rounds=3, rtol=0.05)
+            found = time_in_turns(prepare_fit, names, *work, per=epochs, rounds=3, rtol=0.05)
             for name, seconds in found.items():
                 times[name].append(median(seconds))
         title = f"An epoch of {n_rows} rows, {'-'.join(map(str, sizes))}, batch {batch_size}"
@@ -162,12 +164,12 @@ def fit():
 def layers():
     for network in NETWORKS:
         names = ["ours", "PyTorch, fused", *["MyGrad"] * network.startswith("two")]
-        report(f"One step, {network}", race(prepare_network, names, network), "µs")
+        report(f"One step, {network}", time_in_turns(prepare_network, names, network), "µs")
 
 
 def imports():
     commands = {name: ["-c", f"import {name}"] for name in ("numpy", "tinygrad_iris")}
-    report("Import, from process start to exit", race_processes(commands, rounds=41), "ms")
+    report("Import, from process start to exit", time_processes(commands, rounds=41), "ms")
 
 
 def prepare_reading(name, path):
@@ -188,7 +190,7 @@ def csv():
         with tempfile.TemporaryDirectory() as folder:
             path = os.path.join(folder, "table.csv")
             np.savetxt(path, np.transpose(columns), "%s", ",", header="a,b,c,d,kind", comments="")
-            times = race(prepare_reading, ["pandas", "ours"], path, rounds=7)
+            times = time_in_turns(prepare_reading, ["pandas", "ours"], path, rounds=7)
             report(f"Reading {n_rows:,} rows with {digits} decimal(s)", times, "ms")
             read = prepare_reading("ours", path)
             tracemalloc.start()
@@ -198,9 +200,9 @@ def csv():
             tracemalloc.stop()
 
 
-RACES = {race.__name__: race for race in (fit, model_a, steps, layers, chains, imports, csv)}
+BENCHMARKS = {each.__name__: each for each in (fit, model_a, steps, layers, chains, imports, csv)}
 
 if __name__ == "__main__":
     compileall.compile_dir(fitters.IRIS.parents[2], quiet=1)  # as pip does for the peers
-    for name in sys.argv[1:] or RACES:
-        RACES[name]()
+    for name in sys.argv[1:] or BENCHMARKS:
+        BENCHMARKS[name]()

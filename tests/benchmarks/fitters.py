@@ -1,6 +1,6 @@
 """The whole of `fit`'s work in each library: shuffling, the steps, and each epoch's metrics.
 
-A fitter takes the first weights, the data, the batch size and the learning rate. It returns
+A fitter takes the initial weights, the data, the batch size and the learning rate. It returns
 `train(epochs)`, which returns the last loss. Run as a script, it trains model A and exits.
 """
 
@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from contestants import first_weights, flat_adam, our_model, scores, torch_model
+from baselines import flat_adam, initial_weights, our_model, scores, torch_model
 
 IRIS = Path(__file__).parents[2] / "tinygrad_iris" / "data" / "tables" / "iris.csv"
 
@@ -148,4 +148,4 @@ FITTERS = {
 if __name__ == "__main__":
     rows = np.random.RandomState(0).permutation(150)[30:]
     x = np.loadtxt(IRIS, np.float32, delimiter=",", skiprows=1, usecols=range(4))[rows]
-    FITTERS[sys.argv[1]](first_weights([4, 4, 8, 6, 3]), x, rows // 50, 32, 0.04)(500)
+    FITTERS[sys.argv[1]](initial_weights([4, 4, 8, 6, 3]), x, rows // 50, 32, 0.04)(500)

@@ -3,15 +3,17 @@
 from itertools import cycle
 
 import numpy as np
-from contestants import flat_adam
+from baselines import flat_adam
+from handouts import HANDOUTS, N_TOKENS, handout_step
 
-N_TOKENS, WIDTH = 64, 32
+WIDTH = 32
 # For each: the shape of a batch.
 NETWORKS = {
     "two convolutions, 8 × 8, batch 32": (32, 8, 8, 1),
     "two convolutions, 28 × 28, batch 64": (64, 28, 28, 1),
     "GRU, 16 steps, batch 32": (32, 16),
     "attention, 16 steps, batch 32": (32, 16),
+    **{name: shape for name, (_, shape) in HANDOUTS.items()},
 }
 
 
@@ -123,8 +125,11 @@ def prepare_network(name, network):
         ]
     else:
         batches = [tuple(rng.integers(N_TOKENS, size=(2, *shape))) for _ in range(10)]
-    contestant = {"ours": ours, "PyTorch, fused": pytorch, "MyGrad": mygrad}[name]
-    step, batches = contestant(our_network(network), batches)
+    if network in HANDOUTS:
+        step, batches = handout_step(name, HANDOUTS[network][0], batches)
+    else:
+        library = {"ours": ours, "PyTorch, fused": pytorch, "MyGrad": mygrad}[name]
+        step, batches = library(our_network(network), batches)
     batches = cycle(batches)
     *_, loss = (step(*next(batches)) for _ in range(20))
     return lambda: step(*next(batches)) and loss

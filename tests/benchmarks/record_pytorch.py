@@ -25,7 +25,11 @@ def in_pytorch(layer, x, w, training):
     """What PyTorch's own layer makes of `x`, with our weights `w` and our order of the axes."""
     if isinstance(layer, nn.Conv2d):
         filters, x = w["weight"].permute(3, 2, 0, 1), x.movedim(-1, 1)
-        return F.conv2d(x, filters, w["bias"], layer.stride, layer.padding).movedim(1, -1)
+        return F.conv2d(x, filters, w.get("bias"), layer.stride, layer.padding).movedim(1, -1)
+    if isinstance(layer, nn.GELU):
+        return F.gelu(x, approximate="tanh")
+    if isinstance(layer, nn.LeakyReLU):
+        return F.leaky_relu(x, layer.negative_slope)
     if isinstance(layer, nn.MaxPool2d):
         return F.max_pool2d(x.movedim(-1, 1), layer.size).movedim(1, -1)
     if isinstance(layer, nn.BatchNorm):
@@ -41,10 +45,12 @@ def in_pytorch(layer, x, w, training):
         for kind in "weight", "bias":
             parts = [w[f"{name}.{kind}"].t() for name in ("query", "key", "value")]
             weights[f"in_proj_{kind}"] = torch.cat(parts)
-        mask = (
-            {"attn_mask": torch.ones(x.shape[1], x.shape[1]).triu(1).bool()} if layer.causal else {}
-        )
-        return torch.func.functional_call(theirs, weights, (x, x, x), mask)[0]
+        options = {"need_weights": False}  # or a sample that is all padding would get NaN
+        if layer.causal:
+            options["attn_mask"] = torch.ones(x.shape[1], x.shape[1]).triu(1).bool()
+        if hasattr(layer, "MASK"):
+            options["key_padding_mask"] = ~torch.tensor(layer.MASK)
+        return torch.func.functional_call(theirs, weights, (x, x, x), options)[0]
     theirs = getattr(torch.nn, type(layer).__name__)(
         layer.in_features, layer.n_hidden, batch_first=True
     )
@@ -63,7 +69,10 @@ def record_layers():
     results = {}
     for name in CASES:
         layer, x = prepared(name)
-        trained, x = layer.named_parameters(), torch.tensor(x, requires_grad=x.dtype.kind == "f")
+        trained, x = (
+            dict(layer.named_parameters()),
+            torch.tensor(x, requires_grad=x.dtype.kind == "f"),
+        )
         w = {k: torch.tensor(v, requires_grad=k in trained) for k, v in layer.state_dict().items()}
         out = in_pytorch(layer, x, w, training=True)
         out.backward(torch.tensor(numbers(out.shape, 9)))
@@ -82,6 +91,12 @@ def record_layers():
                 "loss": loss.tolist(),
                 "scores": scores.grad.tolist(),
             }
+    for name, theirs in {
+        "mse_loss": F.mse_loss,
+        "binary_cross_entropy": F.binary_cross_entropy_with_logits,
+    }.items():
+        x, y = torch.tensor(numbers((2, 3), 0)), torch.tensor(numbers((2, 3), 1) ** 2)
+        results[name] = {r: theirs(x, y, reduction=r).tolist() for r in ("mean", "sum", "none")}
     params = [torch.zeros(shape, requires_grad=True) for shape in ((2, 3), (3,))]
     for seed, p in enumerate(params):
         p.grad = torch.tensor(numbers(p.shape, seed))

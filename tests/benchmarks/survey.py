@@ -11,8 +11,8 @@ from time import perf_counter
 
 import matplotlib.pyplot as plt
 import numpy as np
+from baselines import initial_weights, our_model
 from compare import STEPS, task
-from contestants import first_weights, our_model
 
 import tinygrad_iris as tg
 from tinygrad_iris.nn import Linear, ReLU, Sequential
@@ -190,7 +190,7 @@ def one_epoch(n, compile=True):
 
 def model_a(epochs):
     """With one epoch, nearly all of the time is compiling."""
-    model, (x, y) = our_model(first_weights(STEPS[0][0])), task(STEPS[0][0], 120)
+    model, (x, y) = our_model(initial_weights(STEPS[0][0])), task(STEPS[0][0], 120)
     return lambda: tg.fit(model, x, y, epochs=epochs, verbose=False)
 
 
@@ -202,9 +202,9 @@ def layer_on(make, shape, n):
 spirals = tg.data.make_spirals
 # For each: the smaller size, and a function from a size to the work.
 FEATURES = {
-    "chain, links": (10_000, lambda n: lambda: chain(n).backward()),
+    "chain, ops": (10_000, lambda n: lambda: chain(n).backward()),
     "loop over rows": (1000, row_loop),
-    "grad, links": (1000, lambda n: partial(tg.grad(lambda x: chain(n, start=x)), 1.0)),
+    "grad, ops": (1000, lambda n: partial(tg.grad(lambda x: chain(n, start=x)), 1.0)),
     "jvp, elements": (10_000, lambda n: partial(tg.jvp, np.tanh, np.ones(n), np.ones(n))),
     "jacobian, n × n": (50, lambda n: partial(tg.jacobian(tg.softmax), np.ones(n))),
     "jacobian, n × 2": (
@@ -232,12 +232,12 @@ FEATURES = {
     "SelfAttention, rows": (16, partial(layer_on, lambda: tg.nn.SelfAttention(24, 3), (50, 24))),
     "predict, rows": (100_000, lambda n: partial(tg.predict, network(), spirals(n).x)),
     "predict, rows ": (1, lambda n: partial(tg.predict, network(), np.ones((n, 2)))),
-    "explain, links": (1000, lambda n: partial(tg.explain, chain(n))),
-    "gradient_source, links": (
+    "explain, ops": (1000, lambda n: partial(tg.explain, chain(n))),
+    "gradient_source, ops": (
         100,
         lambda n: partial(tg.gradient_source, lambda x: chain(n, start=x), 1.0),
     ),
-    "detect_anomaly, links": (1000, lambda n: tg.detect_anomaly()(lambda: chain(n).backward())),
+    "detect_anomaly, ops": (1000, lambda n: tg.detect_anomaly()(lambda: chain(n).backward())),
     "save and load, width": (20_000, saving),
     "train_test_split, rows": (100_000, lambda n: partial(tg.data.train_test_split, spirals(n))),
     "plot.pairs, rows": (10_000, lambda n: drawing(tg.plot.pairs, spirals(n))),
@@ -248,7 +248,7 @@ FEATURES = {
         lambda n: drawing(tg.plot.surface, network(), spirals(n), 0, True),
     ),
     "plot.confusion, rows": (10_000, lambda n: drawing(tg.plot.confusion, network(), spirals(n))),
-    "plot.graph, links": (1000, lambda n: drawing(tg.plot.graph, chain(n))),
+    "plot.graph, ops": (1000, lambda n: drawing(tg.plot.graph, chain(n))),
 }
 
 
@@ -264,7 +264,7 @@ def features():
 def phases():
     print(f"\n{'Shares of a step':18}forward      loss  backward      Adam")
     for sizes, batch_size in STEPS:
-        model, (x, y) = our_model(first_weights(sizes)), task(sizes, batch_size * 500)
+        model, (x, y) = our_model(initial_weights(sizes)), task(sizes, batch_size * 500)
         optimizer, clocks = tg.optim.Adam(model.parameters()), []
         for rows, labels in zip(map(tg.Tensor, np.split(x, 500)), np.split(y, 500)):
             clocks.append(times := [perf_counter()])

@@ -94,7 +94,7 @@ def test_what_loses_no_gradient_just_works():
         assert np.asarray(x).tolist() == [1, 2] and math.floor(x[1]) == 2
 
 
-def test_results_with_no_slope_are_plain_numpy():
+def test_results_with_no_derivative_are_plain_numpy():
     x = P([1.0, 2.0])
     for result in x > 1, x == x, np.zeros_like(x), np.argsort(x), np.sign(x), x.astype(int):
         assert type(result) is np.ndarray
@@ -168,7 +168,7 @@ def test_float16_does_not_widen_float32():
     assert tg.Tensor(np.float16(2)).dtype == np.float64
 
 
-def test_a_tensor_has_an_arrays_habits():
+def test_a_tensor_has_the_array_protocol():
     x, matrix = P(2.0), P([[1.0, 3.0]])
     assert (7 // x, divmod(7, x)[1].item(), matrix.tolist()) == (3, 1, [[1, 3]])
     assert 3.0 in matrix and 2.0 not in matrix
@@ -204,3 +204,25 @@ def test_another_librarys_ufunc_is_not_called_numpys():
 
 def test_an_option_with_no_rule_is_plain_numpy_on_a_constant():
     assert np.pad(tg.Tensor([1.0, 3.0]), 1, "mean").tolist() == [2, 1, 3, 2]
+
+
+def test_a_numpy_scalar_counts_as_a_python_number():
+    x, root = P(np.float32([1])), np.sqrt(2)
+    for result in x / root, root * x, root - x, x + root, x**root, root**x, x / np.int64(3):
+        assert result.dtype == np.float32
+    assert (x * np.array([root])).dtype == (x * tg.Tensor(root)).dtype == np.float64
+
+
+def test_more_functions_that_give_plain_results():
+    x = P([0.0, 1.4])
+    results = np.around(x), np.argwhere(x), np.flatnonzero(x)
+    assert [(type(r), r.tolist()) for r in results] == [
+        (np.ndarray, v) for v in ([0, 1], [[1]], [1])
+    ]
+
+
+def test_the_likeliest_cure_for_a_conversion():
+    with pytest.raises(TypeError, match=r"^call \.item\(\)"):
+        float(P(1.0) * 2)
+    with pytest.raises(TypeError, match=r"frame\.to_numpy\(\) @ tensor"):
+        np.asarray(P([1.0]))  # as pandas does in `frame @ tensor`

@@ -1,5 +1,6 @@
 """The layers that must match PyTorch's. tests/benchmarks/record_pytorch.py records its results."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -7,6 +8,17 @@ import numpy as np
 from tinygrad_iris import nn
 
 RECORD = Path(__file__).with_name("pytorch_layers.json")
+
+
+class Padded(nn.SelfAttention):
+    """Its samples are padded at the end, at the start, and throughout."""
+
+    MASK = ((True, True, False), (False, True, True), (False, False, False))
+
+    def forward(self, x):
+        return super().forward(x, mask=self.MASK)
+
+
 # For each: the layer, its arguments, and the shape of its input.
 CASES = {
     "convolution": (nn.Conv2d, (2, 3, 3), (2, 4, 5, 2)),
@@ -21,6 +33,11 @@ CASES = {
     "GRU": (nn.GRU, (3, 2), (2, 4, 3)),
     "attention": (nn.SelfAttention, (4,), (2, 3, 4)),
     "causal attention with two heads": (nn.SelfAttention, (4, 2, True), (2, 3, 4)),
+    "attention with padding": (Padded, (4, 2), (3, 3, 4)),
+    "causal attention with padding": (Padded, (4, 2, True), (3, 3, 4)),
+    "convolution with no bias": (partial(nn.Conv2d, bias=False), (2, 3, 2), (2, 3, 4, 2)),
+    "GELU": (nn.GELU, (), (2, 5)),
+    "LeakyReLU": (nn.LeakyReLU, (0.2,), (2, 5)),
 }
 CLASS_WEIGHTS = [0.5, 2.0, 1.0]
 LABELS = {"numbers": [1, 1, 0, 2], "probabilities": [[0.2, 0.5, 0.3], [0, 1, 0]] * 2}

@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from layer_cases import CASES, CLASS_WEIGHTS, LABELS, RECORD, numbers, prepared
 from numpy.testing import assert_allclose, assert_array_equal
-from support import P, assert_same_state, times
+from support import COMPILED_OR_NOT, P, assert_same_state, times
 
 import tinygrad_iris as tg
 from tinygrad_iris import nn
@@ -40,6 +40,13 @@ def test_weighted_cross_entropy_matches_pytorch(form, reduction):
     loss = tg.cross_entropy(scores, LABELS[form], weights=CLASS_WEIGHTS, reduction=reduction)
     loss.backward(numbers(loss.shape, 9))
     assert_as_recorded(f"{form}, {reduction}", {"loss": loss.numpy(), "scores": scores.grad})
+
+
+@pytest.mark.parametrize("loss", [tg.mse_loss, tg.binary_cross_entropy])
+def test_each_reduction_matches_pytorch(loss):
+    x, y = numbers((2, 3), 0), numbers((2, 3), 1) ** 2
+    found = {each: loss(x, y, reduction=each).numpy() for each in ("mean", "sum", "none")}
+    assert_as_recorded(loss.__name__, found)
 
 
 def test_clipping_matches_pytorch():
@@ -165,6 +172,10 @@ def test_a_last_batch_of_one_row_and_a_frozen_batchnorm(iris):
         (lambda: nn.LayerNorm(2)(np.ones((4, 1))), r"\(4, 1\).*2 features"),
         (lambda: nn.GRU(3, 2)(np.ones((4, 3))), r"\(batch, time, 3\)"),
         (lambda: nn.RNN(3, 2)(np.ones((4, 1, 3)), np.ones(2)), r"\(4, 2\), not \(2,\)"),
+        (lambda: nn.SelfAttention(2)(np.ones((1, 2, 2)), [[0, -np.inf]]), "False for padding"),
+        (lambda: nn.SelfAttention(2)(np.ones((1, 2, 2)), np.tri(2)), r"\(1, 2\).*\(2, 2\)"),
+        (lambda: nn.Linear(4, 3, False), "bias=False"),
+        (lambda: nn.Linear(4, 3).astype(int), "float32 or float64"),
         (lambda: nn.SelfAttention(4, n_heads=3), "3 must divide 4"),
         (lambda: tg.cross_entropy([[0, 1]], [0], weights=[1]), "each of the 2 classes"),
         (lambda: tg.cross_entropy([[0, 1]], [0], reduction="max"), "'mean', 'sum' or 'none'"),
@@ -173,3 +184,50 @@ def test_a_last_batch_of_one_row_and_a_frozen_batchnorm(iris):
 def test_bad_input(call, message):
     with pytest.raises(ValueError, match=message):
         call()
+
+
+def test_the_newer_layers_are_saved_with_their_settings(tmp_path):
+    def build(slope=0.2):
+        return nn.Sequential(nn.Conv2d(1, 2, 2, bias=False), nn.GELU(), nn.LeakyReLU(slope))
+
+    model, fresh, x = build(), build(), numbers((1, 3, 3, 1), 0)
+    tg.save(tmp_path / "m.npz", model)
+    tg.load(tmp_path / "m.npz", fresh)
+    assert_array_equal(fresh(x).numpy(), model(x).numpy())
+    with pytest.raises(ValueError, match=r"negative_slope=0\.2"):
+        tg.load(tmp_path / "m.npz", build(0.1))
+
+
+def test_gelu_does_not_overflow():
+    x = P(np.float32([-1e30, 1e30]))
+    (out := tg.gelu(x)).backward([1, 1])
+    assert (out.tolist(), x.grad.tolist()) == ([0, x.tolist()[1]], [0, 1])
+
+
+def test_astype_converts_every_parameter_and_buffer_in_place(iris):
+    model = nn.Sequential(nn.Standardize(iris.x), nn.Linear(4, 3), nn.BatchNorm(3))
+    model.table, model.indices, params = [np.ones(2)], np.arange(2), model.parameters()
+    (before := model(iris.x)).sum().backward()
+    assert model.astype(np.float32) is model and set(model.parameters()) == set(params)
+    assert {value.dtype.name for value in model.state_dict().values()} == {"float32", "int64"}
+    assert model(iris.x).dtype == params[0].grad.dtype == np.float32
+    assert_allclose(model(iris.x).numpy(), before.numpy(), atol=1e-5)
+
+
+@COMPILED_OR_NOT
+@pytest.mark.parametrize(
+    "kind",
+    [
+        tg.optim.Adam,
+        type("Mine", (tg.optim.Adam,), {"update": lambda *args: tg.optim.Adam.update(*args)}),
+    ],
+)
+def test_an_optimizer_goes_on_after_astype(iris, compile, kind):
+    def run(dtype):
+        tg.manual_seed(0)
+        model = nn.Linear(4, 3)
+        options = {"callback": lambda *_: model.astype(dtype), "compile": compile, "verbose": False}
+        tg.fit(model, iris.x, iris.y, kind(model.parameters(), 0.05), epochs=3, **options)
+        return model.weight.numpy()
+
+    assert_allclose(run(np.float32), np.float32(run(np.float64)), rtol=1e-4, strict=True)

@@ -75,9 +75,7 @@ def _dot(a: Array, b: Array) -> Array:
 def _where(mask: Array, a: Array, b: Array) -> Array:
     """Multiplying is quicker than choosing. It turns an infinity that wasn't chosen into NaN, and
     the step is then taken eagerly."""
-    if type(b) is int and b == 0:
-        return a * mask.astype(bool)
-    return b * np.logical_not(mask) if type(a) is int and a == 0 else None
+    return a * mask.astype(bool) if type(b) is int and b == 0 else None
 
 
 def _max(x: Tracer, axis: Axis = None, keepdims: bool = False) -> Array:

@@ -141,7 +141,7 @@ def one_hot(y: ArrayLike, n_classes: int | None = None) -> NDArray[np.float64]:
 
 
 def batches(
-    x: ArrayLike, y: ArrayLike, size: int, rng: np.random.Generator | None = None
+    x: ArrayLike, y: ArrayLike, size: int = 32, rng: np.random.Generator | None = None
 ) -> Iterator[tuple[NDArray[Any], NDArray[Any]]]:
     """Every row once, `size` at a time: in order, or shuffled by a NumPy generator `rng`.
 
@@ -149,6 +149,11 @@ def batches(
     [[0, 1], [2]]
     """
     x, y = np.asarray(x), np.asarray(y)
+    if x.ndim == 0 or y.ndim == 0:
+        raise TypeError(
+            "batches takes samples, labels and a size, as in batches(data.x, data.y, 32). "
+            "With no labels, pass x twice: `for batch, _ in batches(x, x, 32)`."
+        )
     if len(x) != len(y) or size < 1:
         raise ValueError(f"can't cut {len(x)} rows of x and {len(y)} of y into batches of {size}")
     order = rng.permutation(len(x)) if rng else np.arange(len(x))

@@ -22,6 +22,7 @@ from .support.accumulation import GradSum, accumulate, assigned_grad, start_of_p
 from .support.array_protocol import ArrayProtocol  # `x.shape`, `x.sum()`, `x[i]`, `np.exp(x)`, ...
 from .support.arrays import as_floats, as_operand, shaped_like  # each checks a value, and copies it
 from .support.copy_on_write import WritableCopy, absorb_writes, writable_copy
+from .support.graph import inputs_of
 from .support.mode import current_mode  # this thread's settings, such as `no_grad()`
 from .support.writes import Origin  # who made a tensor, which decides the writes that it allows
 
@@ -85,7 +86,7 @@ class Tensor(ArrayProtocol):
                 if given.node and mode.recording:
                     parents[position] = given.node
             else:
-                args.append(as_operand(given))
+                args.append(as_operand(given, op))
 
         node = Node(op, args, options, op.compute(args, options), parents, inputs)
         if mode.forward_hook:  # a tool such as `detect_anomaly` is watching
@@ -143,8 +144,7 @@ class Tensor(ArrayProtocol):
     @property
     def inputs(self) -> tuple["Tensor", ...]:
         """The tensors that `.op` was applied to."""
-        pairs = zip(self.node.inputs, self.node.args) if self.node else ()
-        return tuple(given if isinstance(given, Tensor) else Tensor(arg) for given, arg in pairs)
+        return inputs_of(self.node, wrap) if self.node else ()
 
     def detach(self) -> "Tensor":
         """The same value as a constant, through which no gradient flows."""

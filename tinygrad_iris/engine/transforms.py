@@ -40,12 +40,13 @@ def vjp(f: Function, x: Any) -> tuple[Any, Function]:
     array([ 2., 60.])
     """
     recording = Recording(f, 0, [x], {})
+    outputs = [*map(_as_it_is_now, recording.outputs)]
 
     def pull_back(g: Any) -> Any:
         seeds = matching_arrays(g, recording.returned, "g must have the shape of the output")
         passes = [
             recording.pull_back(output, _cast(seed, output.dtype))
-            for output, seed in zip(recording.outputs, seeds)
+            for output, seed in zip(outputs, seeds)
         ]
         gradients = [reduce(add, contributions) for contributions in zip(*passes)]
         if any(map(needs_grad, seeds)):
@@ -106,7 +107,7 @@ class Recording:
                 arguments[at] = unflatten(args[at], map(_variable, arrays_in(args[at]).values()))
             # The gradient has the structure of this, which is kept apart in case f changes its own.
             chosen = by_argnums(arguments, positions, argnums)
-            self.variables: list[Tensor] = list(arrays_in(chosen).values())
+            self.variables = [*map(_as_it_is_now, arrays_in(chosen).values())]
             self.structure = unflatten(chosen, iter(self.variables))
             self.returned = f(*arguments, **options)
         self.outputs = [as_tensor(output) for output in arrays_in(self.returned).values()]
@@ -147,6 +148,11 @@ class Recording:
     def by_argument(self, values: Sequence[Array]) -> Any:
         """A result for each variable, arranged as the arguments were."""
         return unflatten(self.structure, map(self.result, values))
+
+
+def _as_it_is_now(tensor: Tensor) -> Tensor:
+    """`tensor[i] = value` would move the tensor itself on to another node."""
+    return wrap(tensor.value, tensor.node)
 
 
 def _has_tracked(args: Sequence[Any], options: Options) -> bool:

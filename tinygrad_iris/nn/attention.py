@@ -10,6 +10,7 @@ from ..engine.tensor import Tensor
 from .layers import Linear
 from .module import Module
 from .support.layer_checks import (
+    checked_mask,
     checked_sequences,
     checked_sizes,
 )
@@ -19,7 +20,8 @@ class SelfAttention(Module):
     """Each time step takes a weighted mean of all the steps (Vaswani and others, 2017).
 
     This is multi-head scaled dot-product attention. With `causal=True`, a step can't attend to
-    later ones.
+    later ones. In `layer(x, mask)`, the mask is (batch, time), and False marks padding, to which no
+    step attends.
 
     >>> tg.nn.SelfAttention(16, n_heads=4)(np.ones((5, 10, 16))).shape
     (5, 10, 16)
@@ -36,7 +38,7 @@ class SelfAttention(Module):
             Linear(n_features, n_features, dtype) for _ in range(4)
         )
 
-    def forward(self, x: ArrayLike) -> Tensor:
+    def forward(self, x: ArrayLike, mask: ArrayLike | None = None) -> Tensor:
         x = checked_sequences(self, x, self.query)
         (batch, time, _), width = x.shape, self.n_features // self.n_heads
         q, k, v = (
@@ -44,7 +46,13 @@ class SelfAttention(Module):
             for layer in (self.query, self.key, self.value)
         )
         scores = (q / math.sqrt(width)) @ k.mT  # (batch, head, query, key)
-        if self.causal:
-            scores = scores + np.where(np.tri(time), 0, -np.inf).astype(x.dtype)
+        allowed = np.tri(time, dtype=bool) if self.causal else np.ones((time, time), bool)
+        if mask is not None:
+            allowed = allowed & checked_mask(mask, x)[:, None, None, :]
+        has_keys = allowed.any(axis=-1, keepdims=True)  # a softmax over none would be NaN
+        if self.causal or mask is not None:
+            scores = scores + np.where(allowed | ~has_keys, 0, -np.inf).astype(x.dtype)
         mixed = softmax_op(scores, axis=-1) @ v
+        if mask is not None:
+            mixed = np.where(has_keys, mixed, 0)
         return self.output(mixed.swapaxes(1, 2).reshape(x.shape))

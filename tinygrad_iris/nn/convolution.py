@@ -36,6 +36,8 @@ class Conv2d(Module):
         stride: int = 1,
         padding: int = 0,
         dtype: DTypeLike = np.float64,
+        *,
+        bias: bool = True,
     ) -> None:
         self.in_channels, self.out_channels = checked_sizes(
             in_channels=in_channels, out_channels=out_channels
@@ -45,7 +47,7 @@ class Conv2d(Module):
         self.weight = new_parameter(
             glorot_uniform((kernel_size, kernel_size, in_channels, out_channels)), dtype
         )
-        self.bias = new_parameter(np.zeros(out_channels), dtype)
+        self.bias = new_parameter(np.zeros(out_channels), dtype) if bias else None
 
     def forward(self, x: ArrayLike) -> Tensor:
         x = as_input(x, self.weight)
@@ -54,7 +56,9 @@ class Conv2d(Module):
             _swap_ends(x), size=self.kernel_size, stride=self.stride, padding=self.padding
         )
         filters = self.weight.reshape(-1, self.out_channels)  # a column for each filter
-        out = filters.T @ columns.reshape(len(filters), -1) + self.bias[:, None]
+        out = filters.T @ columns.reshape(len(filters), -1)
+        if self.bias is not None:
+            out = out + self.bias[:, None]
         return _swap_ends(out.reshape(self.out_channels, *columns.shape[3:]))
 
 

@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..engine.ops.activations import dropout_op, relu, sigmoid, softmax
+from ..engine.ops.activations import dropout_op, leaky_relu, relu, sigmoid, softmax
 from ..engine.ops.arithmetic import linear
+from ..engine.ops.gelu import gelu
 from ..engine.ops.shapes import reshape  # the op behind `x.reshape(...)`
 from ..engine.support.random import uniform_like  # a random number from 0 to 1 for each element
 from ..engine.tensor import Tensor, as_tensor
@@ -89,6 +90,23 @@ class ReLU(Module):
 
     def forward(self, x: ArrayLike) -> Tensor:
         return relu(x)
+
+
+class LeakyReLU(Module):
+    """`tg.leaky_relu` as a layer."""
+
+    def __init__(self, negative_slope: float = 0.01) -> None:
+        self.negative_slope = float(negative_slope)
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return leaky_relu(x, self.negative_slope)
+
+
+class GELU(Module):
+    """`tg.gelu` as a layer."""
+
+    def forward(self, x: ArrayLike) -> Tensor:
+        return gelu(x)
 
 
 class Tanh(Module):

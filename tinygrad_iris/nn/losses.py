@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from ..engine.op import Op
 from ..engine.ops.activations import log_softmax
+from ..engine.support.hints import with_hints  # explains the keywords that only PyTorch has
 from .support import loss_checks  # each check returns the arguments as Tensors of fitting shapes
 from .support.loss_checks import log_of  # `log(p)`, with no NaN where p and its target are both 0
 
@@ -20,6 +21,7 @@ nll = Op(
 )
 
 
+@with_hints
 def cross_entropy(
     scores: ArrayLike,
     labels: ArrayLike,
@@ -40,9 +42,8 @@ def cross_entropy(
     targets = one_hot if weights is None else one_hot * weights
     log_p = log_softmax(scores) if from_logits else log_of(scores, targets)
     losses = nll(log_p, targets)
-    are_class_numbers = np.shape(labels) != scores.shape
-    if weights is not None and reduction == "mean" and are_class_numbers:
-        return losses.sum() / targets.sum()  # a weighted mean, as in PyTorch
+    if weights is not None and reduction == "mean" and np.shape(labels) != scores.shape:
+        return losses.sum() / targets.sum()  # as in PyTorch, class numbers get a weighted mean
     return _reduced(losses, reduction)
 
 

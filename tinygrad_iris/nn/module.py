@@ -3,12 +3,12 @@
 from collections.abc import Mapping
 from typing import Any, Self
 
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from ..engine.op import Array
 from ..engine.tensor import Tensor, is_parameter
 from .support.bookkeeping import Bookkeeping, name_by_path  # also `.training`, `.job` and repr()
-from .support.state import load_state, state_of
+from .support.state import convert_state, load_state, state_of
 from .support.summary import summarize
 from .support.walk import contents_by_path  # all that an object holds, at any depth, each once
 
@@ -71,6 +71,11 @@ class Module(Bookkeeping):
     def eval(self) -> Self:
         """Switch to evaluation mode, here and in each module inside."""
         return self.train(False)
+
+    def astype(self, dtype: DTypeLike) -> Self:
+        """Convert every parameter and buffer to float32 or float64, in place."""
+        convert_state(self, dtype)
+        return self
 
     def state_dict(self) -> dict[str, Array]:
         """A copy of the parameters and the *buffers*: the other arrays, such as a running mean."""

@@ -10,7 +10,7 @@ from ..engine.support.arrays import as_floats, refuse_matrix_or_mask
 from ..engine.tensor import Tensor, as_tensor
 from .module import Module
 from .support.columns import by_name, columns_of, names_among
-from .support.layer_checks import check_features, checked_sizes
+from .support.layer_checks import as_input, check_features, checked_sizes
 
 
 class _Scaling(Module):
@@ -58,7 +58,9 @@ class Standardize(_Scaling):
         super().__init__(x, n_features)
 
     def forward(self, x: Any) -> Tensor:
-        x = by_name(as_tensor(x), names_among(x, self.columns), self.columns, "x")
+        names = names_among(x, self.columns)
+        x = as_input(x, self.mean) if self.mean.dtype == np.float32 else as_tensor(x)
+        x = by_name(x, names, self.columns, "x")
         check_features(self, x, self.in_features, self.mean)
         return in_dtype_of(x, (x - self.mean) / self.scale)
 

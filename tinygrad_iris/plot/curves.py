@@ -7,12 +7,13 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from ..engine.support.dispatch import value_of
 from .style import as_typed, colour, figure_maker, legend
 
 
 @figure_maker
 def history(
-    history: Mapping[str, Sequence[float]],
+    history: Mapping[str, Sequence[float]] | Sequence[Any],
     metric: str | None = None,
     ax: Axes | None = None,
     *,
@@ -20,10 +21,12 @@ def history(
     start: int = 1,
     labels: tuple[str, str] = ("training", "validation"),
 ) -> Any:
-    """The figure of what `fit` returned, with a panel for each metric and its `val_` twin.
+    """The figure of what `fit` returned, with a panel for each metric; or of a list of losses.
 
     `metric` picks one panel, which `ax` can then hold. The horizontal axis counts from `start`.
     """
+    curves = history if hasattr(history, "keys") else {"loss": history}
+    history = {name: [*map(value_of, values)] for name, values in dict[str, Any](curves).items()}
     known = list(dict.fromkeys(name.removeprefix("val_") for name in history))
     if not known or metric not in (None, *known):
         raise ValueError(

@@ -36,9 +36,10 @@ _LABEL["bbox"] = {"boxstyle": "round,pad=0.15", "facecolor": "white", "linewidth
 
 
 def _probabilities(model: Module, data: Dataset, x: Array) -> Array:
+    x = InputSpec(model).table(x, data.feature_names)
     if model.job == "values":
         raise ValueError("this model predicts values, not classes. Use tg.plot.predictions.")
-    probabilities = predict_proba(model, InputSpec(model).table(x, data.feature_names))
+    probabilities = predict_proba(model, x)
     if probabilities.shape[1] < len(data.class_names):
         raise ValueError(
             f"the model has {probabilities.shape[1]} outputs, but the dataset has the classes "
@@ -165,12 +166,12 @@ def confusion(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
 @figure_maker
 def predictions(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
     """A regression's predictions against the true values. A perfect one lies on the diagonal."""
+    x = InputSpec(model).table(data.x, data.feature_names)
     if model.job != "values" or data.y is None:
         raise ValueError(
             "this figure needs rows with targets, and a model whose job is 'values', not "
             f"{model.job!r}. For classes, use tg.plot.confusion."
         )
-    x = InputSpec(model).table(data.x, data.feature_names)
     truth, r2 = data.y.reshape(len(data), -1), evaluate(model, x, data.y)["r2"]
     predicted = predict(model, x).reshape(truth.shape)
     names = data.label_names if len(data.label_names) == truth.shape[1] else []

@@ -1,5 +1,6 @@
 """What all the figures share: colours, markers, and text that is shown as it was typed."""
 
+import inspect
 from collections.abc import Callable, Sequence
 from functools import cache, wraps
 from typing import Any, TypeVar, cast
@@ -46,10 +47,16 @@ def as_typed(family: str | None = None) -> dict[str, Any]:
 
 
 def figure_maker(draw: Draw) -> Draw:
-    """If a call is refused, close the figure that it had begun, or a notebook would show it."""
+    """Check the `data`. If a call is refused, close its figure, or a notebook would show it."""
 
     @wraps(draw)
     def tidy(*args: Any, **options: Any) -> Any:
+        given = dict(zip(inspect.signature(draw).parameters, args)) | options
+        if "data" in given and not isinstance(given["data"], Dataset):
+            raise TypeError(
+                f"{draw.__name__} needs a Dataset, not a {type(given['data']).__name__}. Pass the "
+                "samples and their labels together, as tg.data.Dataset(x, y)."
+            )
         earlier = set(plt.get_fignums())
         try:
             return draw(*args, **options)

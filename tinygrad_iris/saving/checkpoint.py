@@ -5,7 +5,7 @@ import os
 import shutil
 from collections.abc import Iterable
 from contextlib import suppress
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -27,6 +27,18 @@ _FORMAT = 3
 _HEADER = "tinygrad_iris"
 # `save` doesn't compress. A file that has been may unpack to this many bytes, or times its size.
 _ALWAYS_UNPACKED, _MOST_GROWTH = 50_000_000, 20
+
+
+class Names(dict[str, Any]):
+    """What `load` returns. Other libraries return the model, so it says that it isn't one."""
+
+    cure = "tg.load returns only names. Build the model, and fill it: tg.load(path, model)."
+
+    def __call__(self, *args: object) -> NoReturn:
+        raise TypeError(self.cure)
+
+    def __getattr__(self, name: str) -> NoReturn:
+        raise AttributeError(f"this dict has no attribute {name!r}. {self.cure}")
 
 
 def save(
@@ -63,9 +75,9 @@ def save(
     for key, names in ("class_names", class_names), ("feature_names", feature_names):
         header[key] = header["data"].pop(key, None) if names is None else [*map(str, names)]
     if optimizer is not None:
-        saved = optimizer.state_dict()
+        paths, saved = _paths(model, optimizer), optimizer.state_dict()
         arrays |= {f"optimizer/{i}": moments for i, moments in enumerate(saved.pop("moments"))}
-        header["optimizer"] = saved | {"params": _paths(model, optimizer)}
+        header["optimizer"] = saved | {"params": paths}
         header["random"] = generator().bit_generator.state  # for shuffling and dropout
     _write_atomically(path, {_HEADER: np.array(json.dumps(header, default=str)), **arrays})
 
@@ -88,7 +100,8 @@ def load(
             raise ValueError("an optimizer can be loaded only together with its model")
     except ValueError as error:
         raise ValueError(f"{path} can't be loaded: {error}") from None
-    return header.get("data", {}) | {key: header[key] for key in ("class_names", "feature_names")}
+    names = {key: header[key] for key in ("class_names", "feature_names")}
+    return Names(header.get("data", {}) | names)
 
 
 def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | None) -> None:
@@ -184,6 +197,11 @@ def _write_atomically(path: Path, arrays: dict[str, Any]) -> None:
 
 def _paths(model: Module, optimizer: Optimizer) -> list[str]:
     """Where in the model each of the optimizer's parameters is."""
+    if isinstance(optimizer, list | tuple | dict):
+        raise TypeError(
+            f"a file holds one optimizer, not a {type(optimizer).__name__}. Give each part of the "
+            "model a file of its own, with its optimizer."
+        )
     paths = {p: path for path, p in model.named_parameters()}
     if outside := [p.name or f"one of shape {p.shape}" for p in optimizer.params if p not in paths]:
         raise ValueError(

@@ -13,7 +13,7 @@ from ..nn.support.fit_notes import FitNotes
 from ..nn.support.state import has_place, kind_of, placed
 from ..nn.support.walk import contents, is_ours, walk
 
-_SETTINGS = "stride", "padding", "size", "axis", "n_heads", "causal", "eps"
+_SETTINGS = "stride", "padding", "size", "axis", "n_heads", "causal", "eps", "negative_slope"
 
 
 def _as_numbers(value: Any) -> Any:

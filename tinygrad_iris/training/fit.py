@@ -45,7 +45,7 @@ def fit(
     >>> tg.fit(model, iris.x, iris.y, verbose=False)["accuracy"][-1] > 0.95
     True
     """
-    check_settings(optimizer, loss, epochs, batch_size, patience, validation)
+    check_settings(model, optimizer, loss, epochs, batch_size, patience, validation)
     optimizer = optimizer or Adam(model.parameters(), lr=0.01)
     task = Task(model, optimizer, loss, (x, y), validation, batch_size)  # it checks the data
     guard = Guard(task)  # it stops at a NaN, and says where that began

@@ -146,3 +146,23 @@ def test_eigenvectors_have_numpys_signs(triangle):
     a = np.random.default_rng(0).normal(size=(5, 4, 4))
     for ours, numpys in zip(np.linalg.eigh(P(a), triangle), np.linalg.eigh(a, triangle)):
         np.testing.assert_array_equal(ours.numpy(), numpys)
+
+
+@pytest.mark.parametrize("size", [4, 4000])
+@pytest.mark.parametrize(
+    "f",
+    [tg.relu, lambda x: np.maximum(x, 0), lambda x: x.clip(0, 9), lambda x: np.where(x > 0, x, 0)],
+)
+def test_a_mask_stops_any_gradient_at_any_size(f, size):
+    for g in 3.0, np.inf:
+        x = P(np.float32([-1, 1] * size))
+        f(x).backward(np.full(x.shape, g))
+        np.testing.assert_array_equal(x.grad, np.float32([0, g] * size), strict=True)
+
+
+@pytest.mark.parametrize("exponent", [3, 4.0, 5, np.int64(3)])
+def test_a_small_whole_power(exponent):
+    x = P(np.float32([-2, 0, 3]))
+    (out := x**exponent).backward([1, 1, 1])
+    assert out.tolist() == [v**exponent for v in (-2, 0, 3)] and out.dtype == np.float32
+    assert x.grad.tolist() == [exponent * v ** (exponent - 1) for v in (-2, 0, 3)]

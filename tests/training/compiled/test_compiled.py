@@ -21,6 +21,8 @@ LAYERS = {
     "no bias": lambda dtype: nn.Linear(WIDTH, WIDTH, dtype, bias=False),
     "nested": lambda dtype: nn.Sequential(*[nn.Linear(WIDTH, WIDTH, dtype)] * 2),
     "ReLU": lambda dtype: nn.ReLU(),
+    "GELU": lambda dtype: nn.GELU(),
+    "LeakyReLU": lambda dtype: nn.LeakyReLU(0.2),
     "Tanh": lambda dtype: nn.Tanh(),
     "np.sin": lambda dtype: np.sin,
     "Sigmoid": lambda dtype: nn.Sigmoid(),
@@ -132,6 +134,7 @@ RNG = np.random.default_rng(1)
 IMAGES, TOKENS = RNG.normal(size=(10, 7, 6, 2)), RNG.integers(5, size=(10, 4))
 NETWORKS = {
     "images": (IMAGES, lambda: [nn.Conv2d(2, 3, 3, 1, 1), nn.ReLU(), nn.MaxPool2d(2)], 27),
+    "no bias": (IMAGES, lambda: [nn.Conv2d(2, 1, 5, bias=False), nn.GELU(), tg.leaky_relu], 6),
     "strides": (IMAGES, lambda: [nn.Conv2d(2, 3, 2, stride=2), nn.LayerNorm(3)], 27),
     "GRU": (TOKENS, lambda: [nn.Embedding(5, 4), nn.GRU(4, 3), nn.RNN(3, 2)], 8),
     "attention": (TOKENS, lambda: [nn.Embedding(5, 4), nn.SelfAttention(4, 2, causal=True)], 16),

@@ -7,11 +7,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..op import Array, Op
-from ..support.dispatch import tensor_method  # makes `tg.relu(x)` available as `x.relu()` too
+from ..support.dispatch import activation  # lists a function, so that `x.relu()` can find it
+from ..support.kernels import masked  # `masked(g, mask)` is g where the mask is true, and else 0
 from ..support.probabilities import remembering_logits  # `op(x)`, which a loss can trace to x
 from ..tensor import Tensor, as_tensor
 
-relu_op = Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: np.where(x > 0, g, 0))
+relu_op = Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: masked(g, x > 0))
+leaky_relu_op = Op(
+    "leaky_relu",
+    lambda x, slope: np.maximum(x, 0) + slope * np.minimum(x, 0),
+    lambda g, out, x, slope: masked(g, x > 0) + slope * masked(g, x <= 0),
+)
 dropout_op = Op("dropout", np.multiply, lambda g, out, x, mask: g * mask)  # a mask has no rule
 
 
@@ -49,7 +55,7 @@ log_softmax_op = Op(
 )
 
 
-@tensor_method
+@activation
 def relu(x: ArrayLike) -> Tensor:
     """`max(x, 0)`, with a derivative of 0 at 0.
 
@@ -59,7 +65,17 @@ def relu(x: ArrayLike) -> Tensor:
     return relu_op(as_tensor(x))
 
 
-@tensor_method
+@activation
+def leaky_relu(x: ArrayLike, negative_slope: float = 0.01) -> Tensor:
+    """`x` where it is positive, and `negative_slope * x` elsewhere.
+
+    >>> tg.leaky_relu([-1.0, 2.0], 0.25)
+    Tensor([-0.25,  2.  ])
+    """
+    return leaky_relu_op(as_tensor(x), slope=float(negative_slope))
+
+
+@activation
 def sigmoid(x: ArrayLike) -> Tensor:
     """`1 / (1 + exp(-x))`.
 
@@ -69,7 +85,7 @@ def sigmoid(x: ArrayLike) -> Tensor:
     return remembering_logits(sigmoid_op, as_tensor(x))
 
 
-@tensor_method
+@activation
 def softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     """Turn *logits*, a model's raw scores, into probabilities that sum to 1 along `axis`.
 
@@ -79,7 +95,7 @@ def softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     return remembering_logits(softmax_op, as_tensor(x), log_op=log_softmax_op, axis=axis)
 
 
-@tensor_method
+@activation
 def log_softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     """`log(softmax(x))`, exact even where the probability rounds to 0.
 

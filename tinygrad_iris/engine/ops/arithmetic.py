@@ -9,6 +9,7 @@ import math
 import numpy as np
 
 from ..op import Array, Op
+from ..support.kernels import raised  # `a ** b`, but quicker
 
 add = Op("add", np.add, lambda g, out, a, b: g, lambda g, out, a, b: g)
 subtract = Op("subtract", np.subtract, lambda g, out, a, b: g, lambda g, out, a, b: -g)
@@ -21,7 +22,7 @@ def _power_base_rule(g: Array, out: Array, a: Array, b: Array) -> Array:
     """g * b * a ** (b - 1)"""
     # a**0 is constant, so its derivative is 0. But at a = 0 the formula would give 0 * inf.
     if isinstance(b, int | float):
-        return g * b * a ** (b - 1) if b else np.zeros_like(out)
+        return g * b * raised(a, b - 1) if b else np.zeros_like(out)
     return g * b * np.where((a == 0) & (b == 0), 1, a) ** (b - 1.0)
 
 
@@ -30,7 +31,7 @@ def _power_exponent_rule(g: Array, out: Array, a: Array, b: Array) -> Array:
     return g * out * np.log(np.where(a == 0, 1.0, a))  # 0**b is constant too
 
 
-power = Op("power", np.power, _power_base_rule, _power_exponent_rule)
+power = Op("power", raised, _power_base_rule, _power_exponent_rule)
 
 
 def _matmul(a: Array, b: Array) -> Array:

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from ..op import Array, Op
 from ..support.arrays import FLOATS, as_array
 from ..support.dispatch import NoRule, implements, ufunc_op, value_of
+from ..support.kernels import masked
 from ..support.writes import Origin
 from ..tensor import Tensor, as_tensor
 from .arithmetic import add, divide, matmul, multiply, negative, power, subtract
@@ -77,33 +78,32 @@ arctan2 = ufunc_op(
     lambda g, out, y, x: -g * _over_squares(y, x, y),
 )
 
-# Choices. The winner takes the gradient, and a tie splits it. `where` is used, and not a product
-# with the mask, because an infinite g times 0 would be NaN.
+# Choices. The winner takes the gradient, and a tie splits it.
 maximum = ufunc_op(
     np.maximum,
-    lambda g, out, a, b: np.where(a > b, g, np.where(a == b, g / 2, 0)),
-    lambda g, out, a, b: np.where(b > a, g, np.where(a == b, g / 2, 0)),
+    lambda g, out, a, b: masked(g, a > b) + masked(g / 2, a == b),
+    lambda g, out, a, b: masked(g, b > a) + masked(g / 2, a == b),
 )
 minimum = ufunc_op(
     np.minimum,
-    lambda g, out, a, b: np.where(a < b, g, np.where(a == b, g / 2, 0)),
-    lambda g, out, a, b: np.where(b < a, g, np.where(a == b, g / 2, 0)),
+    lambda g, out, a, b: masked(g, a < b) + masked(g / 2, a == b),
+    lambda g, out, a, b: masked(g, b < a) + masked(g / 2, a == b),
 )
 clip = Op(
     "clip",
     np.clip,
-    lambda g, out, x, low, high: np.where(out == x, g, 0),
-    lambda g, out, x, low, high: np.where((out != x) & (out != high), g, 0),
-    lambda g, out, x, low, high: np.where((out != x) & (out == high), g, 0),
+    lambda g, out, x, low, high: masked(g, out == x),
+    lambda g, out, x, low, high: masked(g, (out != x) & (out != high)),
+    lambda g, out, x, low, high: masked(g, (out != x) & (out == high)),
 )
 where = Op(
     "where",
     np.where,
     lambda g, out, mask, a, b: np.zeros_like(g),
-    lambda g, out, mask, a, b: np.where(mask, g, 0),
-    lambda g, out, mask, a, b: np.where(mask, 0, g),
+    lambda g, out, mask, a, b: masked(g, mask),
+    lambda g, out, mask, a, b: masked(g, np.logical_not(mask)),
 )
-nan_to_num = Op("nan_to_num", np.nan_to_num, lambda g, out, x, **_: np.where(np.isfinite(x), g, 0))
+nan_to_num = Op("nan_to_num", np.nan_to_num, lambda g, out, x, **_: masked(g, np.isfinite(x)))
 
 identity = Op("identity", lambda x: x, lambda g, out, x: g)
 astype = Op("astype", lambda x, dtype: x.astype(dtype), lambda g, out, x, dtype: g.astype(x.dtype))

@@ -42,8 +42,11 @@ take = Op("take", primitive(np.take), _take_rule)
 
 @implements("index")
 def _index(x: Tensor, given: Any) -> Tensor:
-    parts = given if isinstance(given, tuple) else (given,)
-    return as_part(index(x, index=tuple([_kept(part) for part in parts])), x)
+    return as_part(index(x, index=kept_index(given)), x)
+
+
+def kept_index(given: Any) -> Index:
+    return tuple([_kept(part) for part in (given if isinstance(given, tuple) else (given,))])
 
 
 def _kept(part: Any) -> Any:

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..op import Array, Op
-from ..support.dispatch import tensor_method
+from ..support.dispatch import activation
 from ..tensor import Tensor, as_tensor
 from .activations import softmax_op
 from .reductions import Axis, aligned
@@ -26,7 +26,7 @@ def _logsumexp_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) 
 logsumexp_op = Op("logsumexp", _logsumexp, _logsumexp_rule)
 
 
-@tensor_method
+@activation
 def logsumexp(x: ArrayLike, axis: Axis = None, keepdims: bool = False) -> Tensor:
     """`log(sum(exp(x)))`, for values of any size.
 

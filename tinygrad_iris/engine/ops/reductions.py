@@ -9,6 +9,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..op import Array, Op
 from ..support.dispatch import implements
+from ..support.kernels import masked
 from ..tensor import Tensor
 from .elementwise import nonzero
 from .shapes import along
@@ -53,7 +54,7 @@ def _extreme_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) ->
     """g where x == out; ties split it"""
     winners = x == aligned(out, x, axis)
     ties = np.sum(winners, axis=axis, keepdims=True, dtype=x.dtype)
-    return np.where(winners, aligned(g, x, axis) / ties, 0)
+    return masked(aligned(g, x, axis) / ties, winners)
 
 
 def _prod_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool) -> Array:
@@ -96,7 +97,7 @@ implements(np.maximum.reduce)(_reduction(largest, 0))
 implements(np.minimum.reduce)(_reduction(smallest, 0))
 
 # The square root of a sum of squares. At 0 that has a kink, like abs: its derivative is finite.
-root = Op("root", np.sqrt, lambda g, out, x: np.where(x == 0, 0, g) / (2 * nonzero(out)))
+root = Op("root", np.sqrt, lambda g, out, x: masked(g, x != 0) / (2 * nonzero(out)))
 
 
 def _var_rule(g: Array, out: Array, x: Array, axis: Axis, keepdims: bool, ddof: float) -> Array:

@@ -50,6 +50,15 @@ class ArrayProtocol(ArrayMethods):
     ndim: Any = property(attrgetter("_value.ndim"), doc="The number of axes.")
     size: Any = property(attrgetter("_value.size"), doc="The number of elements.")
 
+    def transpose(self, *axes: Any) -> Any:
+        """The axes in another order, which lists them all; reversed, if none is given."""
+        if len(axes) == 2 and (self.ndim != 2 or [axis % 2 for axis in axes] != [1, 0]):
+            raise ValueError(
+                f"transpose lists the new order of all {self.ndim} axes, as NumPy's does. To swap "
+                f"two of them, as PyTorch's does, write swapaxes({axes[0]}, {axes[1]})."
+            )
+        return super().transpose(*axes)
+
     def __eq__(self, other: object) -> Any:
         return value_of(self) == value_of(other)
 
@@ -83,13 +92,20 @@ class ArrayProtocol(ArrayMethods):
         return self
 
     def __setitem__(self: Any, index: Any, value: ArrayLike) -> None:
-        if needs_grad(self) or needs_grad(value):
-            raise TypeError(
-                "assigning to elements would lose a gradient. Build a new tensor with "
-                "np.where(mask, new, old) or np.stack, or set a parameter through its .data."
-            )
         if self._origin not in (Origin.USER, Origin.PARAMETER, Origin.OP):
-            raise TypeError(LOST_WRITE)
+            raise TypeError(f"{LOST_WRITE} Or build a new tensor, with np.where or np.stack.")
+        if needs_grad(self) and self.op:
+            return IMPLEMENTATIONS["setitem"](self, index, value)
+        if needs_grad(self):
+            raise TypeError(
+                "a parameter's elements can't be assigned while the graph is recording. Set them "
+                "through its .data, assign to a .copy(), or use np.where or np.stack."
+            )
+        if needs_grad(value):
+            raise TypeError(
+                "this tensor is not tracked, so the value would lose its gradient there. Collect "
+                "the values in a list and join them with np.stack, or use np.where(mask, new, old)."
+            )
         self.data[index] = as_array(value)
 
     def sort(self, axis: int = -1, **options: Any) -> None:
@@ -113,11 +129,24 @@ class ArrayProtocol(ArrayMethods):
         return value_of(self).tolist()
 
     def __array__(self: Any, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
-        refuse_lost_gradient(self)
+        if needs_grad(self):
+            raise TypeError(
+                "turning a tracked tensor into a plain array would lose its gradient. To keep it, "
+                "use NumPy's functions (np.sin, np.dot); join tensors with np.stack, not in a list "
+                "or by `array[i] = tensor`; and with pandas write `frame.to_numpy() @ tensor`. "
+                "To give it up, call .item(), .numpy() or .detach(), or compute it inside `with "
+                "tg.no_grad():`. The result of tg.grad is tracked too, if its function uses a "
+                "model's parameters."
+            )
         return np.array(self.data if copy is False else self.value, dtype, copy=copy is not False)
 
     def __float__(self) -> float:
-        refuse_lost_gradient(self)
+        if needs_grad(self):
+            raise TypeError(
+                "call .item() for the number in a tracked tensor, such as a loss: float() would "
+                "lose its gradient without a word. To keep the gradient, use NumPy's functions "
+                "(np.sin, not math.sin), and join tensors with np.stack."
+            )
         return self.item()
 
     def __int__(self) -> int:
@@ -148,14 +177,3 @@ def as_row(row: Any) -> Any:
     if row._origin is Origin.PART_OF_USER:
         row._origin = Origin.ROW_OF_USER
     return row
-
-
-def refuse_lost_gradient(value: object) -> None:
-    if needs_grad(value):
-        raise TypeError(
-            "turning a tracked tensor into a plain number or array would lose its gradient. "
-            "To keep it, use NumPy's functions (np.sin, np.dot), and join tensors with "
-            "np.stack, not in a list or by `array[i] = tensor`. To give it up, call .item(), "
-            ".numpy() or .detach(), or compute it inside `with tg.no_grad():`. The result of "
-            "tg.grad is tracked too, if its function uses a model's parameters."
-        )

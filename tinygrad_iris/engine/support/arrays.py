@@ -4,11 +4,12 @@ from typing import Any
 
 import numpy as np
 
-from ..op import Array
+from ..op import Array, Op
 from .tracing import is_traced
 
 Shape = tuple[int, ...]
 FLOATS = (np.dtype(np.float32), np.dtype(np.float64))
+_OPERATORS = {"add", "subtract", "multiply", "divide", "power", "remainder"}
 
 
 def real_numbers(value: Any) -> Array:
@@ -61,13 +62,18 @@ def as_floats(value: Any) -> Array:
 
 
 def float_dtype(dtype: Any) -> np.dtype[Any]:
-    if np.dtype(dtype) not in FLOATS:
-        raise ValueError(f"a layer's dtype is float32 or float64, not {np.dtype(dtype)}")
+    if isinstance(dtype, int) or np.dtype(dtype) not in FLOATS:
+        raise ValueError(
+            f"a layer's dtype is float32 or float64, not {dtype!r}. Give any other option by its "
+            "name, as in bias=False."
+        )
     return np.dtype(dtype)
 
 
-def as_operand(value: Any) -> Array:
+def as_operand(value: Any, op: Op) -> Array:
     """An op's input that is no Tensor. A Python number stays one, so `x * 2.0` keeps x's dtype."""
+    if isinstance(value, (np.floating, np.integer)) and op.name in _OPERATORS:
+        return float(value)  # so that `x / np.sqrt(d)` does too
     return value if isinstance(value, (int, float)) else as_array(value)
 
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 import numpy as np
 
 from ..op import Array, Op, Options, Rule
+from .hints import keyword_hint, with_hints
 from .mode import current_mode
 from .pytrees import map_nested
 
@@ -22,12 +23,11 @@ PIECEWISE_CONSTANT: set[object] = {
     *(np.equal, np.not_equal, np.less, np.less_equal, np.greater, np.greater_equal),
     *(np.isnan, np.isinf, np.isfinite, np.isclose, np.allclose, np.array_equal),
     *(np.logical_and, np.logical_or, np.logical_xor, np.logical_not, np.all, np.any),
-    *(np.argmax, np.argmin, np.argsort, np.nonzero, np.count_nonzero),
-    *(np.sign, np.floor, np.ceil, np.trunc, np.rint, np.round, np.floor_divide),
+    *(np.argmax, np.argmin, np.argsort, np.nonzero, np.count_nonzero, np.argwhere),
+    *(np.sign, np.floor, np.ceil, np.trunc, np.rint, np.round, np.around, np.floor_divide),
+    np.flatnonzero,
     *(np.shape, np.ndim, np.size, np.result_type, np.zeros_like, np.ones_like, np.empty_like),
 }
-
-_RENAMED = {"dim": "axis", "keepdim": "keepdims"}  # PyTorch's names, and NumPy's
 
 
 class NoRule(TypeError):
@@ -59,13 +59,14 @@ def implements(*functions: object) -> Callable[[Function], Function]:
     return register
 
 
-def tensor_method(function: Function) -> Function:
-    """Make `tg.f(tensor, ...)` the function behind the method `tensor.f(...)`."""
-    return implements(function.__name__)(function)
+def activation(function: Function) -> Function:
+    """List a function such as `tg.relu`, so that `x.relu()`, `fit` and `save` can find it."""
+    has_axis = "axis" in inspect.signature(function).parameters  # which PyTorch calls dim
+    return implements(function.__name__)(with_hints(function) if has_axis else function)
 
 
 def is_activation(value: object) -> bool:
-    """Whether this is one of the library's functions that are methods too, such as `tg.relu`."""
+    """Whether this is one of the library's own functions of a tensor, such as `tg.relu`."""
     return inspect.isfunction(value) and IMPLEMENTATIONS.get(value.__name__) is value
 
 
@@ -110,7 +111,7 @@ def _obstacle(function: Any, n_args: int, options: tuple[str, ...]) -> str | Non
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
     for option in options:
         if isinstance(function, np.ufunc) or not (takes_any or option in signature.parameters):
-            cure = f"Write {_RENAMED[option]}=." if option in _RENAMED else "Do without it."
+            cure = keyword_hint(option) or "Do without it."
             return f"{name} can't be differentiated with the option {option}=. {cure}"
     try:
         signature.bind(*range(n_args), **dict.fromkeys(options))

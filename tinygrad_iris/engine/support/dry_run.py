@@ -24,7 +24,7 @@ def substituted(values: Mapping[Tensor, Array]) -> Iterator[None]:
 
 @contextmanager
 def dry_run(hook: Callable[[Node], None] | None = None) -> Iterator[Mapping[Tensor, Array]]:
-    """Undo what the block does to the tensors that it reads, such as a running mean.
+    """Undo what the block does to the leaves and constants that it reads, such as a running mean.
 
     It yields those tensors, each with the value that it was first read at.
     """
@@ -32,7 +32,7 @@ def dry_run(hook: Callable[[Node], None] | None = None) -> Iterator[Mapping[Tens
 
     def note(node: Node) -> None:
         for given, value in zip(node.inputs, node.args):
-            if isinstance(given, Tensor):
+            if isinstance(given, Tensor) and not given.op:
                 read.setdefault(given, value)
         if hook:
             hook(node)

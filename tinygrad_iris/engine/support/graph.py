@@ -1,10 +1,13 @@
 """Looking at a computation graph, and at a backward pass through it."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..node import Node
 from ..op import Array
+from .arrays import as_floats
+from .dispatch import is_tensor
 
 
 class Step(NamedTuple):
@@ -37,6 +40,17 @@ def leaves_behind(root: Node) -> dict[Node, Any]:
     """The leaves that `root` depends on, each with its tensor, or with None if that is freed."""
     nodes = topological_sort(root)
     return {node: node.retained_by() for node in nodes if node.retained_by and not node.op}
+
+
+def inputs_of(node: Node, wrap: Callable[..., Any]) -> tuple[Any, ...]:
+    """A node's inputs as tensors. One that was assigned to since is given as it was then."""
+    inputs = []
+    for position, (given, arg) in enumerate(zip(node.inputs, node.args)):
+        parent = node.parents.get(position)
+        if parent and parent.op and given.node is not parent:
+            given = wrap(arg, parent)
+        inputs.append(given if is_tensor(given) else wrap(as_floats(arg)))
+    return tuple(inputs)
 
 
 @lru_cache  # a network asks the same few questions at every step

@@ -37,9 +37,10 @@ class Source(NamedTuple):
 class Probabilities(Tensor):
     """It passes its `Source` on to each result that only moves or copies its elements."""
 
-    __slots__ = ("_source", "_made")
+    __slots__ = ("_source", "_made", "_made_by")
     _source: Source
     _made: Array  # the value that the source is true of
+    _made_by: object  # and its node
 
     def _record(self, op: Op, inputs: Sequence[Any], options: Options) -> Tensor:
         result = super()._record(op, inputs, options)
@@ -93,8 +94,9 @@ def source_of(tensor: object) -> Source | None:
     """The softmax or the sigmoid whose probabilities `tensor` holds, if any."""
     if not (isinstance(tensor, Probabilities) and same(tensor.value, tensor._made)):
         return None
-    wants_gradient = tensor.node and tensor.node.retained_by  # going to the logits would skip it
-    return tensor._source._replace(logits=None) if wants_gradient else tensor._source
+    # Going to the logits would skip a `.grad` that is wanted, or an assignment.
+    skips = tensor.node is not tensor._made_by or (tensor.node and tensor.node.retained_by)
+    return tensor._source._replace(logits=None) if skips else tensor._source
 
 
 def _is_unchanged(result: Array, made: Array, inputs: Sequence[Any]) -> bool:
@@ -107,6 +109,6 @@ def _is_unchanged(result: Array, made: Array, inputs: Sequence[Any]) -> bool:
 def _noted(tensor: Tensor, source: Source) -> Tensor:
     noted = Probabilities.__new__(Probabilities)
     noted._start(tensor.value, tensor.node)
-    noted._source, noted._made = source, tensor.value
+    noted._source, noted._made, noted._made_by = source, tensor.value, tensor.node
     noted.name, noted._origin = tensor.name, tensor._origin
     return noted

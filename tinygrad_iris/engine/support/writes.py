@@ -11,6 +11,8 @@ be lost. So each tensor knows its origin:
     PART_OF_USER    t = t + 1       refused        refused
     ROW_OF_USER     refused         refused        refused
 
+On a tracked OP, `t[i] = 1` is an op itself: see ops/assignment.py.
+
 Python runs `w[i] += 1` as `t = w[i]; t += 1; w[i] = t`, so a part has to allow `+=`. The row in
 `for row in w` is never put back, so it doesn't.
 """

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 
 from ...engine.support.arrays import as_array
+from ...engine.support.dispatch import value_of
+from ...engine.support.tracing import holds
 from ...engine.tensor import Tensor, wrap
 
 
@@ -69,3 +71,13 @@ def checked_sequences(layer: object, x: Any, first: Any) -> Tensor:
             f"more, not {x.shape}. For one sequence pass x[None], and for one feature x[..., None]."
         )
     return x
+
+
+def checked_mask(mask: Any, x: Tensor) -> Any:
+    given = as_array(value_of(mask))
+    demand = (
+        f"the mask must be (batch, time), {x.shape[:2]}, True for a token and False for padding"
+    )
+    if given.shape != x.shape[:2] or not holds(((given == 0) | (given == 1)).all(), demand):
+        raise ValueError(f"{demand}. This one is {given.dtype} of shape {given.shape}.")
+    return given != 0

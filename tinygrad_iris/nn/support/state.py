@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from ...engine.op import Array
-from ...engine.support.arrays import as_array
+from ...engine.support.arrays import as_array, float_dtype
 from ...engine.support.dispatch import needs_grad, value_of
 from ...engine.support.mode import current_mode
-from ...engine.tensor import Tensor, is_parameter
+from ...engine.tensor import Tensor, assign, is_parameter
 from .walk import PLAIN, HasAttributes, Member, contents, is_ours, walk
 
 _FORMS: dict[str, Any] = {"tensor": Tensor, "array": np.array, "number": lambda value: value[()]}
@@ -81,6 +81,10 @@ def _form(value: object) -> str:
 def checked_state(model: HasAttributes, state: Mapping[str, Any]) -> dict[str, Array]:
     """The arrays of `state` as `model` would take them, or an error if it can't take them all."""
     own, notes = state_members(model), getattr(state, "notes", {})
+    if "class_names" in state and "class_names" not in own:
+        raise TypeError(
+            "this is what tg.load returns. To fill a model, write tg.load(path, model)."
+        )
     if current_mode().nested and any(map(needs_grad, state.values())):
         raise TypeError(
             "load_state_dict copies values, so the gradient with respect to this state would be "
@@ -134,6 +138,19 @@ def load_state(model: HasAttributes, state: Mapping[str, Any]) -> None:
             made[key] = _refilled(None if id(old) in refilled else old, value, note["form"])
             refilled.add(id(old))
         placed(model, note["route"], made[key])
+
+
+def convert_state(model: HasAttributes, dtype: Any) -> None:
+    dtype = float_dtype(dtype)
+    converted: dict[int, Array] = {}  # by id, so that two names for one array stay that
+    for member in state_members(model).values():
+        old = member.value
+        if isinstance(old, Tensor):
+            assign(old, old.value.astype(dtype))
+            old.grad = old.grad  # which converts it too
+        elif old.dtype.kind == "f":
+            new = converted.setdefault(id(old), old.astype(dtype))
+            placed(model, note_on(member)["route"], new)
 
 
 def _is_in_our_layer(member: Member) -> bool:

@@ -102,7 +102,9 @@ def _shape_after(layer: Any, shape: SampleShape) -> SampleShape:
             return None, layer.n_hidden
         case nn.SelfAttention():
             return None, layer.n_features
-        case nn.ReLU() | nn.Tanh() | nn.Sigmoid() | nn.Softmax() | nn.Dropout():
+        case nn.ReLU() | nn.LeakyReLU() | nn.GELU() | nn.Tanh() | nn.Sigmoid() | nn.Softmax():
+            return shape
+        case nn.Dropout():
             return shape
     return None
 

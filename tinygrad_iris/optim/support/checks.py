@@ -25,6 +25,8 @@ def checked_parameters(params: Iterable[Tensor]) -> list[Tensor]:
     if not listed:
         raise ValueError("there are no parameters. Pass model.parameters(), or a list of tensors.")
     for position, p in enumerate(listed):
+        if isinstance(p, dict):
+            raise TypeError("there are no parameter groups. Make an optimizer for each group.")
         if not isinstance(p, Tensor):
             raise TypeError(
                 f"parameter {position} is a {type(p).__name__}, not a Tensor. "

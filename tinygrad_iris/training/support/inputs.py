@@ -18,6 +18,7 @@ class InputSpec:
     """What one model takes."""
 
     def __init__(self, model: Module) -> None:
+        check_model(model)
         self.notes, held = model.fit_notes, [member.value for member in walk(model)]
         tensors = [each for each in held if isinstance(each, Tensor) and not each.op]
         # Standardize's buffers count too: it must see a large offset before any rounding.
@@ -30,6 +31,7 @@ class InputSpec:
 
     def features(self, x: Any, name: str = "x") -> Array:
         """`x` in the model's dtype. Whole numbers stay whole, since they may be indices."""
+        _refuse_several_inputs(x, name)
         x = _in_order(x, name, self.notes.x_columns, self.x_names)
         if x.ndim == 1 and self.in_features == 1:
             x = x[:, None]
@@ -39,8 +41,9 @@ class InputSpec:
 
     def samples(self, x: Any, y: Any, role: str = "") -> tuple[Array, Array]:
         """`x` and `y`, with as many samples in each."""
-        x = self.features(x, f"{role}x")
         y = _in_order(y, f"{role}y", self.notes.y_columns, self.y_names)
+        _refuse_several_inputs(x, f"{role}x", len(y))
+        x = self.features(x, f"{role}x")
         if len(x) != len(y):
             raise ValueError(
                 f"{role}x has {len(x)} rows but {role}y has {len(y)}. They must match."
@@ -56,6 +59,25 @@ class InputSpec:
         if self.notes.x_axes is not None:
             return bool(x.ndim == self.notes.x_axes)
         return bool(x.ndim == 1 and (x.dtype.kind == "f" or len(x) == self.in_features))
+
+
+def check_model(model: object) -> None:
+    if not isinstance(model, Module):
+        cure = "Put a function in a tg.nn.Sequential, and make a class with parentheses."
+        if isinstance(model, dict):
+            cure = "tg.load returns only names. Build the model, and fill it: tg.load(path, model)."
+        raise TypeError(f"the model must be a Module, not a {type(model).__name__}. {cure}")
+
+
+def _refuse_several_inputs(x: Any, name: str, n_samples: int | None = None) -> None:
+    """A tuple of arrays is rows, unless their shapes differ or each is as long as the labels."""
+    if isinstance(x, tuple) and x and all(hasattr(part, "shape") for part in x):
+        shapes = {part.shape for part in x}
+        if len(shapes) > 1 or (len(x) != n_samples and x[0].shape[:1] == (n_samples,)):
+            raise TypeError(
+                f"{name} is a tuple of {len(x)} inputs, but fit, evaluate and predict take one. "
+                "Join them with np.concatenate and split them in forward, or write your own loop."
+            )
 
 
 def refuse_tracked(values: Any, name: str) -> None:

@@ -20,13 +20,25 @@ from ...optim.support.state import choose_units
 from .. import job
 from ..evaluation import Evaluator
 from ..job import Loss
-from .inputs import InputSpec, as_batch, as_output, blocks
+from .inputs import InputSpec, as_batch, as_output, blocks, check_model
 from .probe import Probe
 
 
 def check_settings(
-    optimizer: Any, loss: Any, epochs: int, batch_size: int, patience: int | None, validation: Any
+    model: Any,
+    optimizer: Any,
+    loss: Any,
+    epochs: int,
+    batch_size: int,
+    patience: int | None,
+    validation: Any,
 ) -> None:
+    check_model(model)
+    if isinstance(optimizer, list | tuple | dict):
+        raise TypeError(
+            f"fit takes one optimizer, not a {type(optimizer).__name__}. Give one optimizer all of "
+            "model.parameters(), or write the training loop yourself and step each."
+        )
     if isinstance(optimizer, str | type) or not callable(loss):
         raise TypeError(
             "pass the optimizer and the loss themselves, as in "

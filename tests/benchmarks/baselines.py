@@ -1,6 +1,6 @@
 """One ReLU network with cross-entropy and Adam, written for each library as its users would.
 
-A contestant takes the first weights [W1, b1, W2, ...], the batches and the learning rate. It
+A library takes the initial weights [W1, b1, W2, ...], the batches and the learning rate. It
 returns `train(epochs)`, which returns the weights.
 """
 
@@ -11,7 +11,7 @@ from operator import attrgetter
 import numpy as np
 
 
-def first_weights(sizes):
+def initial_weights(sizes):
     rng, weights = np.random.default_rng(0), []
     for shape in pairwise(sizes):
         weights += [rng.uniform(-1, 1, shape) * np.sqrt(6 / sum(shape)), np.zeros(shape[1])]
@@ -222,7 +222,7 @@ def flat_adam(weights, lr):
     return [part.reshape(each.shape) for part, each in zip(parts, weights)], update
 
 
-CONTESTANTS = {
+BASELINES = {
     "ours": ours,
     "PyTorch": pytorch,
     "PyTorch, fused": partial(pytorch, fused=True),
