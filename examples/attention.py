@@ -11,36 +11,36 @@ import tinygrad_iris as tg
 from tinygrad_iris.nn import Embedding, LayerNorm, Linear, ReLU, SelfAttention, Sequential
 
 COURSE = Path(__file__).parents[1] / "docs" / "course"
-CONTEXT, WIDTH, DTYPE = 24, 48, np.float32
+CONTEXT, WIDTH = 24, 48
 
 
 class Block(tg.nn.Module):
-    """Attention lets each letter look back at earlier ones. Then each thinks by itself."""
+    """Attention lets each letter look back. A feed-forward block then works on each by itself."""
 
     def __init__(self) -> None:
-        self.attend = Sequential(
-            LayerNorm(WIDTH, dtype=DTYPE), SelfAttention(WIDTH, 4, causal=True, dtype=DTYPE)
-        )
-        self.think = Sequential(
-            LayerNorm(WIDTH, dtype=DTYPE),
-            *(Linear(WIDTH, 3 * WIDTH, DTYPE), ReLU(), Linear(3 * WIDTH, WIDTH, DTYPE)),
+        self.attention = Sequential(LayerNorm(WIDTH), SelfAttention(WIDTH, n_heads=4, causal=True))
+        self.feed_forward = Sequential(
+            LayerNorm(WIDTH),
+            Linear(WIDTH, 3 * WIDTH),
+            ReLU(),
+            Linear(3 * WIDTH, WIDTH),
         )
 
     def forward(self, x: tg.Tensor) -> tg.Tensor:
-        x = x + self.attend(x)  # adding to x leaves the gradient a straight way back
-        return x + self.think(x)
+        x = x + self.attention(x)  # a residual connection gives the gradient a straight way back
+        return x + self.feed_forward(x)
 
 
 class Transformer(tg.nn.Module):
     def __init__(self, n_letters: int) -> None:
-        self.letters = Embedding(n_letters, WIDTH, DTYPE)
-        self.places = Embedding(CONTEXT, WIDTH, DTYPE)  # attention alone can't tell the order
-        last = LayerNorm(WIDTH, dtype=DTYPE), Linear(WIDTH, n_letters, DTYPE)
-        self.layers = Sequential(Block(), Block(), *last)
+        self.token_embedding = Embedding(n_letters, WIDTH)
+        self.positional_embedding = Embedding(CONTEXT, WIDTH)  # attention alone knows no order
+        self.layers = Sequential(Block(), Block(), LayerNorm(WIDTH), Linear(WIDTH, n_letters))
 
     def forward(self, text: np.ndarray) -> tg.Tensor:
-        """At each place, a score for each letter that might come next."""
-        return self.layers(self.letters(text) + self.places(np.arange(text.shape[1])))
+        """At each position, a logit for each letter that might come next."""
+        positions = np.arange(text.shape[1])
+        return self.layers(self.token_embedding(text) + self.positional_embedding(positions))
 
 
 def read_course() -> str:
@@ -59,8 +59,9 @@ def examples(text: np.ndarray, stride: int) -> tuple[np.ndarray, np.ndarray]:
 def write(model: Transformer, text: list[int], length: int) -> list[int]:
     rng = np.random.default_rng(0)
     for _ in range(length):
-        odds = tg.predict_proba(model, text[-CONTEXT:])[-1].astype(float) ** 2  # lean to the likely
-        text.append(rng.choice(len(odds), p=odds / odds.sum()))
+        p = tg.predict_proba(model, text[-CONTEXT:])[-1].astype(float)
+        p = p**2  # a temperature of 1/2, which leans to the likely letters
+        text.append(rng.choice(len(p), p=p / p.sum()))
     return text
 
 
@@ -70,23 +71,20 @@ def main(args: Namespace) -> None:
     print(f"{len(text):,} letters of {len(letters)} kinds")
 
     tg.manual_seed(0)
-    model = Transformer(len(letters))
+    model = Transformer(len(letters)).astype(np.float32)
     optimizer = tg.optim.AdamW(model.parameters(), lr=0.005, weight_decay=0.1)
-    validation = examples(test, CONTEXT)
-    history = tg.fit(
-        model, *examples(train, 5), optimizer, epochs=args.epochs, validation=validation
-    )
+    x, y = examples(train, stride=5)
+    validation = examples(test, stride=CONTEXT)
+    history = tg.fit(model, x, y, optimizer, epochs=args.epochs, validation=validation)
     counts = np.bincount(train, minlength=len(letters)) + 1
     by_frequency = -np.log(counts / counts.sum())[test].mean()
-    print(
-        f"Loss on new text: {history['val_loss'][-1]:.2f}; by frequency alone: {by_frequency:.2f}"
-    )
+    loss = history["val_loss"][-1]
+    print(f"Loss on new text: {loss:.2f}; by frequency alone: {by_frequency:.2f}")
 
     start = np.searchsorted(letters, list("the gradient ")).tolist()
     print("\n" + "".join(letters[write(model, start, 300)]) + "\n")
-    _cli.save_figures(
-        args.out, {"attention": tg.plot.history(history, labels=("seen", "new text"))}
-    )
+    curves = tg.plot.history(history, labels=("seen", "new text"))
+    _cli.save_figures(args.out, {"attention": curves})
 
 
 if __name__ == "__main__":

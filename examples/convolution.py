@@ -31,11 +31,16 @@ def main(args: Namespace) -> None:
     tg.manual_seed(0)
     train, test = tg.data.train_test_split(tg.data.load_digits())
     model = Sequential(
-        *(Conv2d(1, 16, 3, padding=1, dtype=np.float32), ReLU()),
-        *(Conv2d(16, 32, 3, padding=1, dtype=np.float32), ReLU(), MaxPool2d(2)),
-        *(Flatten(), Dropout(0.5), Linear(4 * 4 * 32, 10, dtype=np.float32)),
-    )
-    print(model.summary(), end="\n\n")
+        Conv2d(1, 16, 3, padding=1),
+        ReLU(),
+        Conv2d(16, 32, 3, padding=1),
+        ReLU(),
+        MaxPool2d(2),
+        Flatten(),
+        Dropout(0.5),
+        Linear(4 * 4 * 32, 10),
+    ).astype(np.float32)
+    print(model.summary(train.x[:1]), end="\n\n")
     optimizer = tg.optim.Adam(model.parameters(), lr=FIRST_RATE)
 
     def slow_down(epoch: int, metrics: dict[str, float]) -> None:

@@ -22,8 +22,8 @@ def covariance(logs: dict[str, Any], x: np.ndarray) -> Any:
     return kernel(logs, x, x) + np.exp(2 * logs["noise"]) * np.eye(len(x))
 
 
-def surprise(logs: dict[str, Any], x: np.ndarray, y: np.ndarray) -> Any:
-    """Minus the log of the marginal likelihood, for each point, less a constant."""
+def negative_log_likelihood(logs: dict[str, Any], x: np.ndarray, y: np.ndarray) -> Any:
+    """Of the marginal likelihood: for each point, and less a constant."""
     k = covariance(logs, x)
     return (y @ np.linalg.solve(k, y) + np.linalg.slogdet(k).logabsdet) / (2 * len(x))
 
@@ -35,8 +35,8 @@ def main(args: Namespace) -> None:
 
     logs = {"length": 0.0, "height": 0.0, "noise": 0.0}
     for _ in range(200):
-        slopes = tg.grad(surprise)(logs, x, y)
-        logs = {name: logs[name] - 0.3 * slopes[name] for name in logs}
+        gradient = tg.grad(negative_log_likelihood)(logs, x, y)
+        logs = {name: logs[name] - 0.3 * gradient[name] for name in logs}
     print(", ".join(f"{name} {np.exp(value):.3f}" for name, value in logs.items()))
     print(f"The data were made with a noise of {NOISE}.")
 
@@ -44,9 +44,11 @@ def main(args: Namespace) -> None:
     across = kernel(logs, x, grid)
     weights = np.linalg.solve(covariance(logs, x), across)
     mean = y @ weights
-    doubt = 2 * np.sqrt(np.exp(2 * logs["height"]) - np.sum(across * weights, axis=0))
+    band = 2 * np.sqrt(np.exp(2 * logs["height"]) - np.sum(across * weights, axis=0))
     _, ax = plt.subplots(figsize=(8, 4), layout="constrained")
-    ax.fill_between(grid, mean - doubt, mean + doubt, color="#CFE6F5", label="two deviations")
+    ax.fill_between(
+        grid, mean - band, mean + band, color="#CFE6F5", label="two standard deviations"
+    )
     ax.plot(grid, mean, color="#0072B2", label="mean")
     ax.plot(x, y, "k.", label="data")
     ax.set(xlabel="x", ylabel="y", title="Away from its data, a Gaussian process is unsure")

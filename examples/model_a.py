@@ -13,13 +13,17 @@ SEED = 0
 
 def build(train: Dataset, seed: int, scaled: bool = False) -> Sequential:
     tg.manual_seed(seed)
-    return Sequential(
-        *([Standardize(train.x)] if scaled else []),
-        *(Linear(len(train.feature_names), 4), ReLU()),
-        *(Linear(4, 8), ReLU()),
-        *(Linear(8, 6), ReLU()),
-        *(Linear(6, len(train.class_names)), Softmax()),
-    )
+    layers = [
+        Linear(len(train.feature_names), 4),
+        ReLU(),
+        Linear(4, 8),
+        ReLU(),
+        Linear(8, 6),
+        ReLU(),
+        Linear(6, len(train.class_names)),
+        Softmax(),
+    ]
+    return Sequential(Standardize(train.x), *layers) if scaled else Sequential(*layers)
 
 
 def fit(model: Sequential, train: Dataset, verbose: bool = False) -> dict[str, list[float]]:
@@ -32,19 +36,21 @@ def compare_seeds(train: Dataset, test: Dataset, n_seeds: int) -> None:
     """The article shows one run. Its setting often fails, and scaling the inputs cures that."""
     print(f"\nTest accuracy over seeds 0 to {n_seeds - 1}:")
     for name, scaled in ("raw inputs, as published", False), ("with Standardize", True):
-        scores = []
+        accuracies = []
         for seed in range(n_seeds):
             model = build(train, seed, scaled)
             fit(model, train)
-            scores.append(tg.evaluate(model, test.x, test.y)["accuracy"])
-        failed, good = sum(s < 0.9 for s in scores), sum(s > 0.95 for s in scores)
-        print(f"  {name:26}{failed:2} under 0.90, {good:2} over 0.95, worst {min(scores):.2f}")
+            accuracies.append(tg.evaluate(model, test.x, test.y)["accuracy"])
+        failed = sum(accuracy < 0.9 for accuracy in accuracies)
+        good = sum(accuracy > 0.95 for accuracy in accuracies)
+        print(f"  {name:26}{failed:2} under 0.90, {good:2} over 0.95, worst {min(accuracies):.2f}")
 
 
 def main(args: Namespace) -> None:
-    table = (
-        tg.data.read_csv(args.csv, **_cli.csv_options(args)) if args.csv else tg.data.load_iris()
-    )
+    if args.csv:
+        table = tg.data.read_csv(args.csv, **_cli.csv_options(args))
+    else:
+        table = tg.data.load_iris()
     pairs = tg.plot.pairs(table, range(min(len(table.feature_names), 6)))
     train, test = tg.data.train_test_split(table, test_size=0.2, seed=0, stratify=False)
 

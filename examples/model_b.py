@@ -20,7 +20,7 @@ PUBLISHED = {
 }
 
 
-def first_weights() -> list[tg.Tensor]:
+def initial_parameters() -> list[tg.Tensor]:
     rng = np.random.RandomState(612)
     values = {"W1": rng.randn(4, 16), "B1": np.zeros(16), "W2": rng.randn(16, 3), "B2": np.zeros(3)}
     return [tg.Tensor(value, requires_grad=True, name=name) for name, value in values.items()]
@@ -36,21 +36,21 @@ def descend() -> dict[str, list[float]]:
     # The article centres each set on its own mean. In real use the training mean serves for both,
     # since a single new flower has no mean of its own.
     x_train, x_test = train.x - train.x.mean(axis=0), test.x - test.x.mean(axis=0)
-    weights = first_weights()
+    params = initial_parameters()
 
     history = defaultdict(list)
     for _ in range(51):
-        p_train = network(x_train, *weights)
+        p_train = network(x_train, *params)
         loss = tg.cross_entropy(p_train, train.y, from_logits=False)
         with tg.no_grad():
-            p_test = network(x_test, *weights)
+            p_test = network(x_test, *params)
         history["loss"].append(loss.item())
         history["val_loss"].append(tg.cross_entropy(p_test, test.y, from_logits=False).item())
         history["accuracy"].append(tg.accuracy(p_train, train.y))
         history["val_accuracy"].append(tg.accuracy(p_test, test.y))
 
         loss.backward()
-        for w in weights:
+        for w in params:
             w.data -= LEARNING_RATE * w.grad
             w.grad = None
     return history

@@ -22,7 +22,7 @@ def descent_step(p: np.ndarray) -> np.ndarray:
 
 
 def newton_step(p: np.ndarray) -> np.ndarray:
-    """Jump to the bottom of the bowl that matches the slope and the curvature here."""
+    """Jump to the bottom of the bowl that matches the gradient and the curvature here."""
     return p - np.linalg.solve(tg.hessian(rosenbrock)(p), tg.grad(rosenbrock)(p))
 
 

@@ -26,11 +26,26 @@ def main(args: Namespace) -> None:
     print(f"{'':16}train loss  test loss  train accuracy  test accuracy")
     for (name, (rate, decay, patience)), (above, below) in zip(RUNS.items(), axes.T):
         tg.manual_seed(0)
-        hidden = (Linear(2, 64), ReLU(), Dropout(rate), Linear(64, 64), ReLU(), Dropout(rate))
-        model = Sequential(*hidden, Linear(64, 3))
+        model = Sequential(
+            Linear(2, 64),
+            ReLU(),
+            Dropout(rate),
+            Linear(64, 64),
+            ReLU(),
+            Dropout(rate),
+            Linear(64, 3),
+        )
         optimizer = tg.optim.AdamW(model.parameters(), lr=0.005, weight_decay=decay)
-        settings = {"epochs": 800, "validation": validation, "patience": patience, "verbose": False}
-        history = tg.fit(model, train.x, train.y, optimizer, **settings)
+        history = tg.fit(
+            model,
+            train.x,
+            train.y,
+            optimizer,
+            epochs=800,
+            validation=validation,
+            patience=patience,
+            verbose=False,
+        )
 
         seen, unseen = tg.evaluate(model, train.x, train.y), tg.evaluate(model, test.x, test.y)
         losses = f"{seen['loss']:10.3f}{unseen['loss']:11.3f}"

@@ -15,13 +15,13 @@ END = 3.0
 
 
 def derivative(f: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Each output depends on one input, so the gradient of their sum holds all the slopes."""
+    """Each output depends on one input, so the gradient of their sum holds all the derivatives."""
     return tg.grad(lambda t: f(t).sum())
 
 
 def exact(t: np.ndarray) -> np.ndarray:
-    pace = np.sqrt(15) / 2
-    return np.exp(-t / 2) * (np.cos(pace * t) + np.sin(pace * t) / (2 * pace))
+    frequency = np.sqrt(15) / 2
+    return np.exp(-t / 2) * (np.cos(frequency * t) + np.sin(frequency * t) / (2 * frequency))
 
 
 def main(args: Namespace) -> None:
@@ -32,12 +32,12 @@ def main(args: Namespace) -> None:
         """Whatever the network says, this starts at rest at 1."""
         return 1 + t**2 * network(t - END / 2)
 
-    def imbalance() -> tg.Tensor:
-        """The derivatives by t use the network's weights, so this loss reaches those too."""
+    def residual_loss() -> tg.Tensor:
+        """The derivatives with respect to t use the parameters, so this loss reaches those too."""
         t = np.linspace(0, END, 40)[:, None]
         return np.mean((derivative(derivative(u))(t) + derivative(u)(t) + 4 * u(t)) ** 2)
 
-    result = tg.optim.conjugate_gradient(imbalance, network.parameters(), 5000, tolerance=3e-5)
+    result = tg.optim.conjugate_gradient(residual_loss, network.parameters(), 5000, tolerance=3e-5)
     print(f"Loss {result.loss:.1e}: {result.message}")
 
     t = np.linspace(0, END, 301)[:, None]

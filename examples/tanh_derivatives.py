@@ -14,7 +14,7 @@ COLOURS = ("#000000", "#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D
 
 
 def derivative(f: Callable[[Any], Any]) -> Callable[[Any], Any]:
-    """Each output depends on one input, so the gradient of their sum holds all the slopes."""
+    """Each output depends on one input, so the gradient of their sum holds all the derivatives."""
     return tg.grad(lambda x: np.sum(f(x)))
 
 
@@ -29,7 +29,7 @@ def main(args: Namespace) -> None:
         label = f"derivative {order}, ÷ {peak:.3g}" if order else "tanh"
         ax.plot(x, y / peak, "--" if order % 2 else "-", color=colour, label=label)
         f = derivative(f)
-    ax.set(xlabel="x", ylabel="value, as a share of its peak", title="tanh and its derivatives")
+    ax.set(xlabel="x", ylabel="value, as a fraction of its peak", title="tanh and its derivatives")
     ax.figure.legend(loc="outside right center")
     _cli.save_figures(args.out, {"tanh_derivatives": ax})
 

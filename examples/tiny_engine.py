@@ -22,26 +22,26 @@ def multiply(a, b):
     return Value(a.data * b.data, [(a, lambda g: g * b.data), (b, lambda g: g * a.data)])
 
 
-def in_order(value, done):
+def topological_sort(value, done):
     """List all that this value depends on, each after its own parents."""
     if value not in done:
         for parent, _ in value.parents:
-            in_order(parent, done)
+            topological_sort(parent, done)
         done[value] = True
     return list(done)
 
 
-def unbroadcast(share, shape):
-    """An array that NumPy repeated gets the sum of the shares of all its copies."""
-    while share.ndim > len(shape):
-        share = share.sum(axis=0)
+def unbroadcast(g, shape):
+    """An array that NumPy repeated gets the sum of the gradients of all its copies."""
+    while g.ndim > len(shape):
+        g = g.sum(axis=0)
     repeated = tuple(axis for axis, length in enumerate(shape) if length == 1)
-    return share.sum(axis=repeated, keepdims=True)
+    return g.sum(axis=repeated, keepdims=True)
 
 
 def backward(loss):
     """Set the .grad of each value that the loss depends on."""
-    order = in_order(loss, {})
+    order = topological_sort(loss, {})
     for value in order:
         value.grad = np.zeros_like(value.data)
     loss.grad = np.ones_like(loss.data)
@@ -68,9 +68,9 @@ def log_softmax(x):
     return Value(out, [(x, lambda g: g - np.exp(out) * g.sum(axis=1, keepdims=True))])
 
 
-def cross_entropy(scores, labels):
-    one_hot = np.eye(scores.data.shape[1])[labels]
-    return total(multiply(log_softmax(scores), Value(-one_hot / len(labels))))
+def cross_entropy(logits, labels):
+    one_hot = np.eye(logits.data.shape[1])[labels]
+    return total(multiply(log_softmax(logits), Value(-one_hot / len(labels))))
 
 
 def network(x, w1, b1, w2, b2):
@@ -80,15 +80,15 @@ def network(x, w1, b1, w2, b2):
 
 def train(x, labels):
     rng = np.random.default_rng(0)
-    weights = [Value(rng.normal(0, 0.3, shape)) for shape in [(4, 16), (16,), (16, 3), (3,)]]
+    params = [Value(rng.normal(0, 0.3, shape)) for shape in [(4, 16), (16,), (16, 3), (3,)]]
     for _ in range(500):
-        backward(cross_entropy(network(x, *weights), labels))
-        for w in weights:
+        backward(cross_entropy(network(x, *params), labels))
+        for w in params:
             w.data = w.data - 0.05 * w.grad
-    return weights
+    return params
 
 
 if __name__ == "__main__":
     seen, unseen = tg.data.train_test_split(tg.data.load_iris())
-    scores = network(unseen.x, *train(seen.x, seen.y))
-    print(f"Accuracy on new irises: {np.mean(scores.data.argmax(axis=1) == unseen.y):.0%}")
+    logits = network(unseen.x, *train(seen.x, seen.y))
+    print(f"Accuracy on new irises: {np.mean(logits.data.argmax(axis=1) == unseen.y):.0%}")

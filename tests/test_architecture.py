@@ -67,6 +67,15 @@ def test_the_first_reading_stays_short():
     assert n_lines([PACKAGE / "nn" / "module.py"]) <= 100
 
 
+def test_the_readme_gives_the_real_sizes():
+    section = (ROOT / "README.md").read_text(encoding="utf-8").split("## Reading the source")[1]
+    stated = [int(number.replace(",", "")) for number in re.findall(r"\d+,\d00", section)]
+    first_reading = [PACKAGE / name for name in FIRST_READING]
+    framework = [path for folder in FRAMEWORK for path in (PACKAGE / folder).rglob("*.py")]
+    real = [n_lines(paths) for paths in (first_reading, framework, PACKAGE.rglob("*.py"))]
+    assert stated == pytest.approx(real, rel=0.05)
+
+
 def test_a_product_of_tensors_enters_two_files():
     a, entered, earlier = tg.Tensor(2.0, requires_grad=True), set(), sys.getprofile()
     sys.setprofile(lambda frame, *_: entered.add(Path(frame.f_code.co_filename)))

@@ -79,7 +79,7 @@ def test_a_whole_model_against_finite_differences(iris, birds, name, seed, rows)
         model = model_a.build(iris, seed)
         params, table = model.parameters(), iris
     elif name == "B":
-        params, table = model_b.first_weights(), iris
+        params, table = model_b.initial_parameters(), iris
 
         def model(x):
             return model_b.network(x, *params)

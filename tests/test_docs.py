@@ -56,6 +56,16 @@ def test_links_lead_somewhere(page):
     assert [link for link in links if not (page.parent / link).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_a_link_that_names_a_file_or_a_heading_leads_to_that_one(page):
+    text = page.read_text(encoding="utf-8")
+    for name, target in re.findall(r"\[([\w/]+\.py)\]\(([^)]+)\)", text):
+        assert target.endswith(name)
+    for target, anchor in re.findall(r"\]\((?!https:)([^)#]*)#([^)]+)\)", text):
+        other = (page.parent / target if target else page).read_text(encoding="utf-8")
+        assert re.search(rf"(?im)^#+ {anchor.replace('-', ' ')}$", other), anchor
+
+
 def test_docstring_examples():
     modules = pkgutil.walk_packages(tg.__path__, "tinygrad_iris.")
     options = {"extraglobs": {"np": np, "tg": tg}, "optionflags": doctest.ELLIPSIS}

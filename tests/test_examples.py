@@ -173,3 +173,13 @@ def test_a_list_of_features_is_spelled_as_the_commands_option(run, tmp_path):
     (tmp_path / "text.csv").write_text("\n".join(["cap shape,odor,class", *rows]))
     with pytest.raises(SystemExit, match=r"pass --features 'cap shape' odor\. .*--label"):
         run("classify_csv.py", "text.csv")
+
+
+def test_the_plain_loop_learns(run):
+    assert percentage(run("train_loop.py").splitlines()[-1]) > 90
+
+
+def test_the_gradient_check_passes_and_catches_a_wrong_rule(run):
+    difference, report, caught = run("check_gradients.py").splitlines()
+    assert float(difference.split()[-1]) < 1e-8 and "kinks=[]" in report
+    assert re.match("wrong gradient in cube.*gives 4, .*give 12", caught)

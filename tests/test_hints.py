@@ -9,6 +9,7 @@ import tinygrad_iris.nn.functional as F
 from tinygrad_iris.engine.support.pytorch_spellings import KEYWORDS, SPELLINGS
 
 KEYWORD_CALLS = [
+    "tg.load(path, weights_only=True)",
     "x.sum(dim=1)",
     "x.sum(1, keepdim=True)",
     "x.var(unbiased=True)",
@@ -38,6 +39,9 @@ def run(code):
     names |= {"optim": tg.optim, "model": model, "optimizer": tg.optim.Adam(model.parameters())}
     names |= {"x": P([[1.0, 2.0, 3.0], [6.0, 5.0, 4.0]]), "y": np.array([0, 2])}
     names |= {"mask": np.eye(2, 3, dtype=bool), "rng": np.random.default_rng(0)}
+    names |= {"images": np.ones((1, 2, 2, 1)), "path": "m.npz"}
+    if "path" in code:
+        tg.save("m.npz", model)
     try:
         result = eval(code, names)
     except SyntaxError:
@@ -59,7 +63,8 @@ def test_a_spelling_gets_its_hint_and_the_hint_runs(theirs):
 
 
 @pytest.mark.parametrize(("keyword", "call"), [*zip(KEYWORDS, KEYWORD_CALLS, strict=True)])
-def test_a_keyword_gets_its_hint_and_the_hint_runs(keyword, call):
+def test_a_keyword_gets_its_hint_and_the_hint_runs(keyword, call, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     ours = KEYWORDS[keyword][1]
     run(ours)
     with pytest.raises(TypeError) as caught:

@@ -106,4 +106,6 @@ def test_accumulation_and_writes_raise_no_false_alarm():
         optimizer.step()
         w.grad[...] = 0
     optimizer.step()
-    assert w.item() == 0.25
+    w.grad[...] = 1  # by hand, from no graph
+    optimizer.step()
+    assert w.item() == 0.125

@@ -30,6 +30,16 @@ def test_a_contour_lies_where_the_probability_is_its_level():
     np.testing.assert_allclose(tg.predict_proba(model, points)[:, 0], 0.7, atol=1e-3)
 
 
+def test_each_class_has_its_region_filled_under_the_lines():
+    spirals, model = tg.data.make_spirals(30), tg.nn.Linear(2, 3)
+    model.weight.data = [[3, 0, -3], [1, -2, 1]]
+    ax = tg.plot.contours(model, spirals)
+    fills = [each for each in ax.collections if each.filled]
+    inside = [fill.get_paths()[0].contains_points(spirals.x) for fill in fills]
+    np.testing.assert_array_equal(inside, np.eye(3)[model(spirals.x).argmax(axis=1)].T)
+    assert all(fill.zorder < ax.collections[0].zorder for fill in fills)
+
+
 def test_the_confusion_matrix_has_true_classes_in_its_rows(iris):
     model = tg.nn.Linear(4, 3)
     model.weight.data, model.bias.data = np.zeros((4, 3)), [0, 1, 0]

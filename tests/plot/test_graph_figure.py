@@ -16,7 +16,7 @@ def loss_a(iris):
 
 
 def loss_b(iris):
-    return tg.cross_entropy(model_b.network(iris.x, *model_b.first_weights()), iris.y, False)
+    return tg.cross_entropy(model_b.network(iris.x, *model_b.initial_parameters()), iris.y, False)
 
 
 def loss_c(iris):
@@ -66,5 +66,19 @@ def test_a_large_graph_is_cut_short():
 
 def test_the_boxes_can_be_read_on_a_dark_style():
     with plt.style.context("dark_background"):
-        title, *boxes = tg.plot.graph(P(1.0) * 2).texts
+        title, *texts = tg.plot.graph(P(1.0) * 2).texts
+    boxes = [text for text in texts if text.get_bbox_patch()]
     assert title.get_color() == "white" and {box.get_color() for box in boxes} == {"black"}
+
+
+def test_each_use_of_a_value_is_an_edge_with_its_gradient():
+    h = P(3.0) * 2
+    ax = tg.plot.graph(h * h + h)
+    labels = [text.get_text() for text in ax.texts[1:] if not text.get_bbox_patch()]
+    assert sorted(labels) == ["1", "1", "26", "6", "6"]
+    assert any(text.get_text().endswith("grad  13") for text in ax.texts)
+
+
+def test_very_many_uses_are_cut_short_too():
+    ax = tg.plot.graph(np.stack([P(1.0)] * 1000).sum(), max_nodes=5)
+    assert len(ax.texts) < 25 and "Cut short" in ax.texts[0].get_text()

@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections import OrderedDict, deque
+from collections import Counter, OrderedDict, defaultdict, deque
 from functools import partial
 from types import MappingProxyType, SimpleNamespace
 
@@ -199,19 +199,43 @@ def in_a_class(matrix):
     return type("Mine", (Module,), {"table": {"a": tg.Tensor(matrix)}})()
 
 
+def in_settings(matrix):
+    settings = type("Settings", (), {"matrix": matrix})
+    return Sequential(lambda x: x @ settings.matrix)
+
+
+def in_an_op(matrix):
+    return Sequential(tg.Op("mine", lambda x: x @ matrix, None))
+
+
+def in_a_transform(matrix):
+    return Sequential(tg.grad(lambda x: np.sin(x @ matrix).sum()))
+
+
+def in_a_property(matrix):
+    members = {"w": property(lambda self: matrix), "forward": lambda self, x: x @ self.w}
+    return type("Mine", (Module,), members)()
+
+
 def renamed(other):
     return Sequential(lambda x: np.sin(x @ other), Linear(2, 2))
 
 
 @pytest.mark.parametrize(
     ("saved", "loading"),
-    [(features, features), (by_default, by_default), (in_a_class, in_a_class), (features, renamed)],
+    [
+        *((build, build) for build in (features, by_default, in_a_class, in_settings, in_an_op)),
+        *((build, build) for build in (in_a_transform, in_a_property)),
+        (features, renamed),
+    ],
 )
 def test_an_array_that_a_function_holds_is_kept_and_compared(tmp_path, saved, loading):
     tg.save(path := tmp_path / "m.npz", saved(X[:2]))
     other = loading(X[2:4])
     before = other.state_dict()
-    with pytest.raises(ValueError, match=r"uses `(matrix|table\.a)`, which differs") as caught:
+    with pytest.raises(
+        ValueError, match=r"uses `((settings\.)?matrix|table\.a)`, which differs"
+    ) as caught:
         tg.load(path, other)
     assert_same_state(other.state_dict(), before)
     matrix = eval(re.search(r"np\.load.*\]", str(caught.value))[0])
@@ -234,7 +258,10 @@ def test_a_functions_scratch_array_is_not_kept(tmp_path):
         ({"mean": [1.0, 2.0], "unit": "cm"}, {"mean": [0.0, 0.0], "unit": "cm"}),
         ({"mean": (1.0, np.inf), "n": {3: 4}}, None),
         ({("a", "b"): 0.5, np.int64(7): 2}, {}),
-        ([[1.0, 2.0], [3.0, 4.0]], []),
+        ([[1.0, 2.0]], [[0.0], [3.0, 4.0]]),
+        ({"a": 0, "_": 1}, {"_": 0, "b": 1}),
+        ({0: "a", 1: "_"}, {0: "_", 1: "b"}),
+        ({"f": np.tanh, "n": [1, 2]}, {"f": np.tanh, "n": [0]}),
         (SimpleNamespace(mean=1.5), SimpleNamespace(mean=0.0)),
     ],
 )
@@ -242,6 +269,17 @@ def test_plain_numbers_come_back_from_any_depth(tmp_path, saved, blank):
     tg.save(tmp_path / "m.npz", Sequential(Kept(saved, iter)))
     tg.load(tmp_path / "m.npz", fresh := Sequential(Kept(blank, iter)))
     assert fresh[0].kept == saved
+
+
+def test_a_dict_that_is_loaded_keeps_its_type_and_leaves_the_callers_alone(tmp_path):
+    tg.save(tmp_path / "m.npz", Kept(defaultdict(Counter, a=Counter("xx")), iter))
+    tg.load(tmp_path / "m.npz", fresh := Kept(callers := defaultdict(Counter), iter))
+    assert (fresh.kept["a"]["x"], fresh.kept["a"]["y"], fresh.kept["b"]["x"], callers) == (
+        2,
+        0,
+        0,
+        {},
+    )
 
 
 def test_scratch_numbers_and_a_loggers_are_not_saved(tmp_path):

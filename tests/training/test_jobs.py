@@ -236,3 +236,23 @@ def test_a_file_with_class_names_is_a_classifier(iris, tmp_path):
     tg.load(tmp_path / "m.npz", model)
     assert model.job == "classes" and tg.evaluate(model, iris.x, y, bce)["accuracy"] == 1
     assert_array_equal(tg.predict(model, iris.x), y)
+
+
+def test_a_file_with_no_job_overrules_no_better_evidence(iris, tmp_path):
+    model = Sequential(Linear(4, 1), Unstandardize(iris.y))
+    tg.save(tmp_path / "m.npz", model, data=iris)
+    tg.load(tmp_path / "m.npz", model)
+    assert tg.predict(model, iris.x).dtype.kind == "f"
+    tg.save(tmp_path / "m.npz", model := Linear(4, 4))
+    model.job = "values"
+    tg.load(tmp_path / "m.npz", model)
+    assert model.job == "values"
+
+
+def test_forward_may_tie_one_weight_to_another(iris):
+    first, second = Linear(4, 3), Linear(3, 4)
+    model = Sequential(first, lambda x: setattr(second, "weight", first.weight.T) or x, second)
+    assert tg.fit(model, iris.x, iris.x, loss=mse, **QUIET)["loss"][-1] < 20
+    model = Sequential(first, lambda x: setattr(first, "weight", first.weight * 0.5) or x)
+    with pytest.raises(TypeError, match="holds a parameter"):
+        fitted(model, iris.x, iris.y)

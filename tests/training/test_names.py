@@ -59,6 +59,23 @@ def test_a_scaling_layers_names_are_saved_with_it(iris, tmp_path):
     for first in Standardize(n_features=4), Standardize(turned):
         tg.load(tmp_path / "m.npz", twin := Sequential(first, Linear(4, 3)))
         assert_allclose(tg.predict_proba(twin, turned), tg.predict_proba(model, iris.x))
+    (twin := Sequential(Standardize(turned), Linear(4, 3))).load_state_dict(model.state_dict())
+    assert_allclose(twin(turned).numpy(), model(iris.x).numpy())
+
+
+def test_names_that_stand_where_they_stood_raise_no_alarm(iris, tmp_path):
+    model = Sequential(np.log, Standardize(Frame(np.log(iris.x), "ABcd")), Linear(4, 3))
+    frame, turned = both_orders(iris.x, "abcd")
+    tg.fit(model, frame, iris.y, epochs=1, verbose=False)
+    tg.save(tmp_path / "m.npz", model, feature_names=turned.columns)
+    assert tg.load(tmp_path / "m.npz")["feature_names"] == frame.columns
+
+
+def test_plain_arrays_and_their_dataset_go_alike(iris):
+    frame, turned = both_orders(iris.x, "abcd")
+    model, data = Sequential(Standardize(frame), Linear(4, 3)), Dataset(turned, iris.y)
+    history = tg.fit(model, data.x, data.y, validation=data, epochs=1, verbose=False)
+    assert history["loss"] == history["val_loss"]
 
 
 def test_a_loaded_model_goes_by_its_feature_names(iris, tmp_path):

@@ -1,5 +1,7 @@
 """With a last `Unstandardize`, `fit` takes its gradient in standardized units."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
@@ -47,6 +49,8 @@ class Own(Module):
 def test_a_module_of_your_own_may_end_so_too():
     y = Y[:, 0] * 1e-9
     assert fit(Own(y), y)["r2"][-1] > 0.95
+    summed = partial(tg.mse_loss, reduction="sum")
+    assert tg.fit(Own(y), X, y, loss=summed, epochs=20, verbose=False)["r2"][-1] > 0.95
 
 
 @COMPILED_OR_NOT

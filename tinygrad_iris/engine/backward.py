@@ -14,7 +14,7 @@ import numpy as np
 
 from .node import Node
 from .op import Array
-from .support.graph import Step, broadcast_axes  # a Step is what `tg.explain` prints a row of
+from .support.graph import Step, broadcast_axes  # a Step is what `explain` prints a row of
 from .support.sparse import add_gradients, to_dense  # read them as `a + b` and as no change
 
 

@@ -2,7 +2,8 @@
 
 Each node points to its *parents*, the nodes that its inputs came from. The graph ends in *leaves*:
 nodes with no op, which stand for the parameters. An input whose gradient nobody wants, such as a
-batch of data, is a *constant*. It has no node, and so is nobody's parent.
+batch of data, is a *constant*. It has no node, and so is nobody's parent. (PyTorch calls it a
+leaf too.)
 
 Nothing points forwards, so Python frees a graph as soon as its last result is dropped.
 """

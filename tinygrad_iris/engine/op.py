@@ -1,9 +1,9 @@
 """An op: a NumPy function, together with its derivative.
 
 The *gradient* of a value is the derivative of the loss with respect to that value. It is an array
-of the value's shape. An op has one *rule* for each input. A rule is given `g`, the gradient of the
-op's output (the *upstream gradient*), then the output and the inputs. It returns the gradient of
-that one input:
+of the value's shape. An op has one *rule* for each input, where micrograd has `_backward`. A rule
+is given `g`, the gradient of the op's output (the *upstream gradient*), then the output and the
+inputs. It returns the gradient of that one input:
 
     exp = Op("exp", np.exp, lambda g, out, x: g * out)
 

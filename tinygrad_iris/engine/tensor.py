@@ -19,12 +19,12 @@ from .node import Node
 from .op import Array, Op, Options
 from .ops.arithmetic import add, divide, matmul, multiply, negative, power, subtract
 from .support.accumulation import GradSum, accumulate, assigned_grad, start_of_pass
-from .support.array_protocol import ArrayProtocol  # `x.shape`, `x.sum()`, `x[i]`, `np.exp(x)`, ...
+from .support.array_protocol import ArrayProtocol  # all the other ways to call an op; see below
 from .support.arrays import as_floats, as_operand, shaped_like  # each checks a value, and copies it
 from .support.copy_on_write import WritableCopy, absorb_writes, writable_copy
 from .support.graph import inputs_of
 from .support.mode import current_mode  # this thread's settings, such as `no_grad()`
-from .support.writes import Origin  # who made a tensor, which decides the writes that it allows
+from .support.writes import Origin  # marks parameters, and says whether `.data` may be written
 
 
 class Tensor(ArrayProtocol):
@@ -45,12 +45,12 @@ class Tensor(ArrayProtocol):
         self.requires_grad = requires_grad
 
     def _start(self, value: Array, node: Node | None) -> None:
-        value.setflags(False)  # read-only, so that breaking the invariant is an error
+        value.setflags(False)  # write=False, so that breaking the invariant is an error
         self._value, self.node, self.name = value, node, None
-        self._grad: GradSum | None = None
+        self._grad: GradSum | None = None  # the running sum behind `.grad`
         self._copy: WritableCopy | None = None  # see `data`
         self._origin = Origin.OP
-        self._last_step = -1  # when an optimizer last updated it, as a sequence number
+        self._last_step = -1  # the sequence number at which an optimizer last updated it
 
     # The forward pass. An operator calls its op, and the op calls `_record`.
 
@@ -75,7 +75,9 @@ class Tensor(ArrayProtocol):
     def __neg__(self) -> "Tensor":
         return negative(self)
 
-    # `2 * x`, `x *= 2` and `np.multiply(2, x)` reach the same ops, by way of ArrayProtocol.
+    # `2 * x`, `x *= 2` and `np.multiply(2, x)` reach the same ops, by way of ArrayProtocol. It
+    # also has NumPy hand `np.exp(x)` to an op in ops/elementwise.py, and it sends `x.sum()` and
+    # `x.mean()` to ops/reductions.py, whose rules spread `g` back over the elements.
 
     def _record(self, op: Op, inputs: Sequence[Any], options: Options) -> "Tensor":
         """Run an op on `inputs`, of which this tensor is one, and add the call to the graph."""
@@ -91,16 +93,16 @@ class Tensor(ArrayProtocol):
         node = Node(op, args, options, op.compute(args, options), parents, inputs)
         if mode.forward_hook:  # a tool such as `detect_anomaly` is watching
             mode.forward_hook(node)
-        return wrap(node.out, node if parents else None)  # constants alone give a constant
+        return wrap(node.out, node if parents else None)  # none under no_grad, or from constants
 
     # The backward pass
 
     def backward(self, seed: ArrayLike | None = None) -> None:
         """Take this tensor for the loss, and add each leaf's gradient to that leaf's `.grad`.
 
-        `seed` is the gradient of this tensor itself. For a single number, it is 1 by default.
+        `seed` is the gradient of this tensor itself, which PyTorch calls `gradient`.
         """
-        root, g = start_of_pass(self, seed)
+        root, g = start_of_pass(self, seed)  # self.node, and the seed: 1 by default
         gradients = backpropagate(root, g, current_mode().backward_hook)
         accumulate(gradients)  # `tensor.grad += gradient`, for each node that a tensor retains
 
@@ -120,7 +122,7 @@ class Tensor(ArrayProtocol):
 
     @property
     def requires_grad(self) -> bool:
-        """Whether this tensor is tracked. Set it on a leaf to *freeze* or unfreeze a parameter."""
+        """Whether this tensor is tracked. Set it to *freeze* or unfreeze a parameter."""
         return self.node is not None
 
     @requires_grad.setter
@@ -153,7 +155,7 @@ class Tensor(ArrayProtocol):
         return detached
 
     # The value. Users write `w.data[0] = 1`, and that must not break the invariant. So `.data`
-    # hands them a copy, and `.value` picks up whatever they have written into it (copy on write).
+    # hands them a copy (copy on write). The library reads `.value`, which picks up their writes.
 
     @property
     def value(self) -> Array:
@@ -174,7 +176,7 @@ class Tensor(ArrayProtocol):
 
 
 def wrap(value: Array, node: Node | None = None) -> Tensor:
-    """A tensor around an array that the library made. Nobody else holds it, so it needs no copy."""
+    """A tensor around an array that the library made. Nobody writes to it, so it needs no copy."""
     tensor = Tensor.__new__(Tensor)  # this skips `__init__`, which would copy
     tensor._start(value, node)
     return tensor
@@ -182,7 +184,7 @@ def wrap(value: Array, node: Node | None = None) -> Tensor:
 
 def assign(tensor: Tensor, value: Array) -> None:
     """Point a tensor to a new array, as an optimizer does. The old one lives on in old nodes."""
-    value.setflags(False)
+    value.setflags(False)  # write=False
     tensor._value, tensor._copy = value, None
 
 

@@ -18,7 +18,7 @@ from .support.layer_checks import check_layers, checked_input, checked_sizes
 
 
 class Linear(Module):
-    """`x @ weight + bias`. The weights start Glorot-uniform, and the biases at zero.
+    """`x @ weight + bias`. `weight` is (in_features, out_features), the transpose of PyTorch's.
 
     >>> tg.nn.Linear(4, 16)(np.ones((5, 4))).shape
     (5, 16)

@@ -30,9 +30,9 @@ def cross_entropy(
     weights: ArrayLike | None = None,
     reduction: str = "mean",
 ) -> Any:
-    """`-log softmax(scores)[label]` for each sample: their "mean", their "sum", or "none" of these.
+    """The "mean" or the "sum" of `-log softmax(scores)[label]`; or with "none", each sample's.
 
-    `scores` are logits or, with `from_logits=False`, probabilities. `labels` are class numbers,
+    `scores` are logits or, with `from_logits=False`, probabilities. `labels` are class indices,
     one-hot rows or rows of probabilities. `weights` says how much each class counts.
 
     >>> print(f"{tg.cross_entropy([[0.0, 0.0]], [1]):.4f}")
@@ -43,7 +43,7 @@ def cross_entropy(
     log_p = log_softmax(scores) if from_logits else log_of(scores, targets)
     losses = nll(log_p, targets)
     if weights is not None and reduction == "mean" and np.shape(labels) != scores.shape:
-        return losses.sum() / targets.sum()  # as in PyTorch, class numbers get a weighted mean
+        return losses.sum() / targets.sum()  # as in PyTorch, class indices get a weighted mean
     return _reduced(losses, reduction)
 
 
@@ -52,11 +52,13 @@ def binary_cross_entropy(
 ) -> Any:
     """Cross-entropy for yes-or-no questions: one score, and one label from 0 to 1, for each.
 
+    Unlike PyTorch's function of this name, it takes logits by default.
+
     >>> print(f"{tg.binary_cross_entropy([0.0, 800.0], [1, 1]):.4f}")
     0.3466
     """
     scores, y, are_logits = loss_checks.answers(scores, labels, from_logits)
-    if are_logits:  # the line below with p = sigmoid(scores), in a form that can't overflow
+    if are_logits:  # the last line with p = sigmoid(scores), in a form that can't overflow
         return _reduced(np.logaddexp(0, scores) - y * scores, reduction)
     p = scores
     return _reduced(-y * log_of(p, y) - (1 - y) * log_of(1 - p, 1 - y), reduction)

@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from ..engine.op import Array
 from ..engine.tensor import Tensor, is_parameter
-from .support.bookkeeping import Bookkeeping, name_by_path  # also `.training`, `.job` and repr()
+from .support.bookkeeping import Bookkeeping, name_by_path  # also `.training` and repr()
 from .support.state import convert_state, load_state, state_of
 from .support.summary import summarize
 from .support.walk import contents_by_path  # all that an object holds, at any depth, each once
@@ -57,7 +57,7 @@ class Module(Bookkeeping):
             parameter.grad = None
 
     def requires_grad_(self, tracked: bool = True) -> Self:
-        """Freeze the parameters, so that optimizers pass over them, or unfreeze them."""
+        """With False, freeze the parameters, so that optimizers skip them. With True, unfreeze."""
         for parameter in self.parameters():
             parameter.requires_grad = tracked
         return self

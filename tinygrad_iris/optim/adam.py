@@ -1,4 +1,4 @@
-"""Adam and AdamW, with PyTorch's numbers."""
+"""Adam and AdamW, with the same results as PyTorch's."""
 
 from collections.abc import Iterable
 
@@ -7,11 +7,11 @@ import numpy as np
 from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .support.checks import in_range
-from .support.flat import FlatOptimizer, elementwise  # the same `step`, on all parameters at once
+from .support.flat import FlatOptimizer, elementwise  # read it as Optimizer, but quicker
 
 
 class Adam(FlatOptimizer):
-    """Steps of about `lr` for each element, however large its gradient (Kingma and Ba, 2015).
+    """Steps of up to about `lr` for each element, whatever its gradient (Kingma and Ba, 2015).
 
     >>> w = tg.Tensor([1.0, 1.0], requires_grad=True)
     >>> optimizer = tg.optim.Adam([w], lr=0.1)
@@ -35,7 +35,7 @@ class Adam(FlatOptimizer):
         self.betas = tuple(in_range("each of betas", beta, below=1) for beta in betas)
         self.eps, self.weight_decay = in_range("eps", eps), in_range("weight_decay", weight_decay)
 
-    @elementwise
+    @elementwise  # so FlatOptimizer may call it once, on all the parameters laid end to end
     def update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
         """The paper's Algorithm 1."""
         (m, v), (beta1, beta2) = moments, self.betas

@@ -14,8 +14,8 @@ class Optimizer:
     """Subclass it, set `n_moments`, and write `update`.
 
     A *moment* is a running value that it keeps for each element of each parameter, such as SGD's
-    velocity. Its public attributes that hold numbers, such as `lr`, are its hyperparameters. They
-    may be changed between steps, and are saved with it.
+    velocity. The word is Adam's, and PyTorch says *state*. The public attributes that hold numbers,
+    such as `lr`, are the hyperparameters. They may be changed between steps, and are saved with it.
     """
 
     n_moments = 0
@@ -44,7 +44,7 @@ class Optimizer:
             check_update(self, w, g, state)
             assign(p, w.reshape(p.shape).astype(p.dtype))
             state.t += 1
-            note_step([p])  # so that a gradient from before this step is refused at the next
+            note_step([p])  # using a graph from before this step again will be an error
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the hyperparameters, and of each parameter's step count and moments."""

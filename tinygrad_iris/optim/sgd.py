@@ -1,15 +1,15 @@
-"""Stochastic gradient descent, with PyTorch's numbers."""
+"""Stochastic gradient descent, with the same results as PyTorch's."""
 
 from collections.abc import Iterable
 
 from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .support.checks import in_range
-from .support.flat import FlatOptimizer, elementwise  # the same `step`, on all parameters at once
+from .support.flat import FlatOptimizer, elementwise  # read it as Optimizer, but quicker
 
 
 class SGD(FlatOptimizer):
-    """Step against the gradient. With momentum, follow a running sum of the gradients instead.
+    """Step against the gradient. With momentum, follow a decaying sum of the gradients instead.
 
     >>> w = tg.Tensor(1.0, requires_grad=True)
     >>> optimizer = tg.optim.SGD([w], lr=0.25)
@@ -35,7 +35,7 @@ class SGD(FlatOptimizer):
         self.momentum, self.nesterov = in_range("momentum", momentum), bool(nesterov)
         self.weight_decay = in_range("weight_decay", weight_decay)
 
-    @elementwise
+    @elementwise  # so FlatOptimizer may call it once, on all the parameters laid end to end
     def update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
         (velocity,) = moments
         if self.weight_decay:

@@ -12,6 +12,8 @@ from numpy.typing import ArrayLike
 
 from ..engine.node import Node
 from ..engine.op import Array
+from ..engine.support.graph import Step
+from ..engine.support.sparse import to_dense
 from ..engine.tensor import Tensor
 from ..introspect.describe import brief, node_names, watched_pass
 from .layout import FONT_SIZE, Box, lay_out
@@ -20,51 +22,65 @@ from .style import as_typed, figure_maker
 _TITLE_HEIGHT, _MARGIN, _LEAST_WIDTH = 44, 20, 380  # in points
 _MOST_INCHES = 60
 _LEAF, _RESULT, _CONSTANT, _INK = "#FBE3B0", "#CFE6F5", "#EEEEEE", "#777777"
+_GRADIENT = "#D55E00"
 
 
 @figure_maker
 def graph(
     loss: Tensor, seed: ArrayLike | None = None, max_nodes: int = 60, ax: Axes | None = None
 ) -> Axes:
-    """The graph behind `loss`, up to `max_nodes` boxes from it. No `.grad` changes."""
-    gradients = dict(watched_pass(loss, seed))
-    sources, is_cut = _collect(loss, max_nodes)
-    names = node_names(loss)
-    fills = {box: _label(box, *source, names, gradients) for box, source in sources.items()}
-    results = sorted(
-        (box for box in fills if box.is_main), key=lambda box: -sources[box][0].sequence_number
-    )
-    boxes = lay_out([*results, *(box for box in fills if not box.is_main)])
+    """The graph behind `loss`, up to `max_nodes` boxes from it. No `.grad` changes.
 
-    title = "Values flow down the arrows, and gradients flow back up.\n"
+    Each use of a value is an edge, which shows its contribution to that value's gradient.
+    """
+    carried: dict[tuple[Node, int], str] = {}  # by the node that uses a value, and at which input
+
+    def note(step: Step) -> None:
+        if (step.node, step.position) in uses:
+            carried[step.node, step.position] = brief(to_dense(step.contribution))
+
+    steps = watched_pass(loss, seed, note)
+    sources, uses, is_cut = _collect(loss, max_nodes)
+    gradients, names = dict(steps), node_names(loss)
+    fills = {box: _label(box, *source, names, gradients) for box, source in sources.items()}
+    for use, (source, user) in uses.items():  # an edge runs through a label of its own
+        source.users.append(Box(carried.get(use, ""), [user], source.is_main, is_on_edge=True))
+    results = [box for box in fills if box.is_main]
+    results.sort(key=lambda box: -sources[box][0].sequence_number)
+    in_order = [*results, *(box for box in fills if not box.is_main)]
+    boxes = lay_out([each for box in in_order for each in (*box.users, box)])
+
+    title = "Values flow down the arrows. The gradient on each flows back up.\n"
     if is_cut:
-        title += f"Cut short at {max_nodes} boxes. Raise max_nodes to see more."
+        title += f"Cut short at {len(fills)} boxes. Raise max_nodes to see more."
     else:
         title += "Orange: leaves. Blue: results of ops. Grey: constants."
     return _draw(ax, boxes, fills, title)
 
 
-def _collect(loss: Any, max_nodes: int) -> tuple[dict[Box, tuple[Any, Array]], bool]:
-    """The boxes nearest to the loss, each with its node or constant and its value; and whether
-    there were more."""
+def _collect(
+    loss: Any, max_nodes: int
+) -> tuple[dict[Box, tuple[Any, Array]], dict[Any, Any], bool]:
+    """The boxes nearest to the loss, each with its node or constant and its value; the two ends of
+    each edge, by its node and position; and whether there were more."""
     box_of = {loss.node: Box()}
     sources = {box_of[loss.node]: (loss.node, loss.node.out if loss.op else loss.value)}
     nodes = [loss.node]
+    uses: dict[Any, tuple[Box, Box]] = {}
     for node in nodes:  # the list grows as it is walked, which makes this breadth-first
         for position, (given, value) in enumerate(zip(node.inputs, node.args)):
             source = node.parents.get(position, given)
             box = box_of.get(source) if isinstance(source, Node | Tensor) else None
+            if (box is None and len(sources) >= max_nodes) or len(uses) >= 3 * max_nodes:
+                return sources, uses, True
             if box is None:
-                if len(sources) >= max_nodes:
-                    return sources, True
                 sources[box := Box()] = source, value
                 if isinstance(source, Node | Tensor):
                     box_of[source] = box
                 if isinstance(source, Node):
                     nodes.append(source)
-            if box_of[node] not in box.users:
-                box.users.append(box_of[node])
-    return sources, False
+            uses[node, position] = box, box_of[node]
+    return sources, uses, False
 
 
 def _label(
@@ -101,9 +117,11 @@ def _draw(ax: Axes | None, boxes: list[Box], fills: Mapping[Box, str], title: st
         frame = {"boxstyle": "round,pad=0.45", "facecolor": fill, "edgecolor": _INK}
         ax.text(box.x, box.top - box.height / 2, box.text, bbox=frame, color="black", **font)
     for box in boxes:
+        if box.is_on_edge and box.text:
+            ax.text(box.x, box.top - box.height / 2, box.text, color=_GRADIENT, **font)
         for user in box.users:
             style = {
-                "arrowstyle": "-|>" if user.text else "-",
+                "arrowstyle": "-" if user.is_on_edge else "-|>",
                 "mutation_scale": size,
                 "color": _INK,
             }

@@ -9,16 +9,17 @@ from ..introspect.explain import display_width
 
 # Lengths are in points. With a fixed-width font, a box's size follows from its text.
 FONT_SIZE = 9
-_LETTER, _LINE, _PADDING, _GAP = 5.6, 11.5, 4, 24
+_LETTER, _LINE, _PADDING, _GAP = 5.6, 11.5, 4, 18
 
 
 @dataclass(eq=False)
 class Box:
-    """Some text, with an arrow to each of `users`. With no text, it is a point on a long arrow."""
+    """Some text, with an arrow to each of `users`."""
 
     text: str = ""
     users: list["Box"] = field(default_factory=list)
     is_main: bool = False  # the main boxes are kept in line
+    is_on_edge: bool = False  # a label that an arrow runs through or, with no text, a point on it
     row: int = 0  # counted from the bottom
     x: float = 0
     top: float = 0
@@ -30,11 +31,13 @@ class Box:
 
     @property
     def height(self) -> float:
-        return _LINE * (self.text.count("\n") + 1) + 2 * _PADDING if self.text else 0
+        if self.is_on_edge:
+            return _LINE if self.text else 0
+        return _LINE * (self.text.count("\n") + 1) + 2 * _PADDING
 
     def arrow_to(self, user: "Box") -> list[tuple[float, float]]:
         """Straight down out of this row, and then across the gap to the next."""
-        reach = user.width / 3 if user.text else 0
+        reach = 0 if user.is_on_edge else user.width / 3
         entry = min(max(self.x, user.x - reach), user.x + reach)
         return [(self.x, self.top - self.height), (self.x, self.floor), (entry, user.top)]
 
@@ -59,12 +62,12 @@ def lay_out(boxes: list[Box]) -> list[Box]:
 
 def _with_waypoints(box: Box) -> list[Box]:
     """An arrow that skips rows gets a place of its own in each of them."""
-    chain = [box]
-    while distant := [user for user in box.users if user.row < box.row - 1]:
-        waypoint = Box(users=distant, row=box.row - 1)
-        box.users = [*(user for user in box.users if user not in distant), waypoint]
-        chain.append(box := waypoint)
-    return chain
+    waypoints = []
+    for position, user in enumerate(box.users):
+        for row in range(user.row + 1, box.row):
+            waypoints.append(user := Box(users=[user], is_on_edge=True, row=row))
+        box.users[position] = user
+    return [box, *waypoints]
 
 
 def _spread(row: list[Box]) -> None:

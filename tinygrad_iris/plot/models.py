@@ -77,7 +77,7 @@ def contours(
     levels: Sequence[float] = (0.5, 0.95),
     ax: Axes | None = None,
 ) -> Axes:
-    """The points, and the lines where each class's probability reaches each of `levels`."""
+    """The points, each class's region, and the lines where its probability reaches `levels`."""
     ax = scatter(data, features, ax)
     across, up = feature_axes(ax, data, features)
     xs, ys, probabilities, note = _slice(model, data, across, up)
@@ -93,6 +93,9 @@ def contours(
                 spot = _clearest(to_panel(path.vertices), taken)
                 ax.annotate(f"{level:g}", spot, None, "axes fraction", c=colour(number), **_LABEL)
                 taken = np.vstack([taken, spot])
+    for number in np.unique(probabilities.argmax(axis=-1)):  # fill where the class is likeliest
+        lead = probabilities[..., number] - np.delete(probabilities, number, axis=-1).max(axis=-1)
+        ax.contourf(xs, ys, lead, [0, 2], colors=[colour(number)], alpha=0.12, zorder=0)
     ax.set_title(f"Probability of each class{note}", fontsize=10, **as_typed())
     return ax
 

@@ -11,10 +11,11 @@ import numpy as np
 
 from ..data.dataset import Dataset, describe
 from ..engine.op import Array
+from ..engine.support.hints import with_hints
 from ..engine.support.random import generator
 from ..nn.module import Module
-from ..nn.scaling import Standardize, Unstandardize
-from ..nn.support.fit_notes import FitNotes
+from ..nn.scaling import Unstandardize
+from ..nn.support.fit_notes import FitNotes, with_job
 from ..nn.support.state import State, checked_state, state_of
 from ..optim.optimizer import Optimizer
 from .functions import check_function_arrays, function_arrays
@@ -55,7 +56,10 @@ def save(
     An earlier file at `path` stays whole until the new one is complete.
     """
     if not isinstance(model, Module):
-        raise TypeError(f"save takes the path and then a Module, not a {type(model).__name__}")
+        raise TypeError(
+            "write tg.save(path, model): the path first, and then the Module itself. "
+            f"Here the second argument is a {type(model).__name__}."
+        )
     if not isinstance(data, Dataset | None):
         raise TypeError(f"data= takes the Dataset that read_csv gave, not a {type(data).__name__}")
     check_saveable(model)
@@ -67,21 +71,25 @@ def save(
         "entries": state.notes,
         "numbers": module_numbers(model),
         "nested_numbers": list(nested_numbers(model)),
-        "columns": {path: layer.columns for path, layer in _scaling_layers(model)},
         "fit": model.fit_notes._asdict(),
         "optimizer": None,
     }
     header["data"] = {} if data is None else describe(data)
     for key, names in ("class_names", class_names), ("feature_names", feature_names):
         header[key] = header["data"].pop(key, None) if names is None else [*map(str, names)]
+    if (taken := model.fit_notes.x_columns) and sorted(taken) == sorted(
+        header["feature_names"] or []
+    ):
+        header["feature_names"] = taken  # the order in which the model takes them
     if optimizer is not None:
         paths, saved = _paths(model, optimizer), optimizer.state_dict()
         arrays |= {f"optimizer/{i}": moments for i, moments in enumerate(saved.pop("moments"))}
         header["optimizer"] = saved | {"params": paths}
         header["random"] = generator().bit_generator.state  # for shuffling and dropout
-    _write_atomically(path, {_HEADER: np.array(json.dumps(header, default=str)), **arrays})
+    _write_atomically(path, {_HEADER: np.array(json.dumps(header)), **arrays})
 
 
+@with_hints
 def load(
     path: Path, model: Module | None = None, optimizer: Optimizer | None = None
 ) -> dict[str, Any]:
@@ -120,19 +128,16 @@ def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | No
         generator().bit_generator.state = header["random"]
     model.load_state_dict(state)
     restore_numbers(model, header["numbers"], header["nested_numbers"])
-    for path, layer in _scaling_layers(model):  # its buffers are now in the saved order
-        layer.columns = header["columns"].get(path)
     notes = FitNotes(**header["fit"])
+    is_regression = any(isinstance(each, Unstandardize) for _, each in model.named_modules())
+    if notes.job is None and header["class_names"] and not is_regression:
+        notes = notes._replace(job="classes")
+    elif notes.job is None and model.fit_notes.is_assigned:
+        notes = with_job(notes, model.job)
     model.fit_notes = notes._replace(
-        job=notes.job or ("classes" if header["class_names"] else None),
         feature_names=header["feature_names"] or notes.feature_names,
         label_names=header.get("data", {}).get("label_names") or notes.label_names,
     )
-
-
-def _scaling_layers(model: Module) -> list[tuple[str, Standardize | Unstandardize]]:
-    layers = model.named_modules()
-    return [(path, each) for path, each in layers if isinstance(each, Standardize | Unstandardize)]
 
 
 def _matched(saved: Any, paths: list[str], own: Any) -> dict[str, Any]:

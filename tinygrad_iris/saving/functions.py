@@ -9,12 +9,13 @@ import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
-from types import CodeType, FunctionType, MethodType
+from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any
 
 import numpy as np
 
-from ..engine.op import Array
+from ..data.dataset import Dataset
+from ..engine.op import Array, Op
 from ..engine.support.dispatch import value_of
 from ..engine.tensor import Tensor
 from ..nn.module import Module
@@ -27,16 +28,17 @@ def function_arrays(model: Module) -> dict[str, Array]:
     """The arrays that its functions use, by keys such as `functions/0/B`."""
     arrays = {}
     for path, name, found in used_by_functions(model):
-        value = found.value
-        is_array = isinstance(value, np.ndarray | np.floating | Tensor) or hasattr(
-            value, "to_numpy"
-        )
-        if is_array and not name.startswith("_") and not (found.route and is_scratch(found)):
+        is_private = name.rpartition(".")[2].startswith("_") or (found.route and is_scratch(found))
+        if _is_array(found.value) and not is_private:
             key = f"functions/{path}/{name}{'.' * bool(found.route)}{found.path}"
             while key in arrays:  # two functions may each have their own `B`
                 key += "'"
-            arrays[key] = np.array(value_of(value))
+            arrays[key] = np.array(value_of(found.value))
     return {key: array for key, array in arrays.items() if array.dtype.kind in "biufc"}
+
+
+def _is_array(value: object) -> bool:
+    return isinstance(value, np.ndarray | np.floating | Tensor) or hasattr(type(value), "to_numpy")
 
 
 def check_function_arrays(model: Module, saved: Mapping[str, Array], file: str) -> None:
@@ -84,20 +86,29 @@ def used_by_functions(model: Module) -> Iterator[tuple[str, str, Member]]:
 
 def _used_by(function: Any) -> Iterator[tuple[str, Any]]:
     """Each value that a function gets from anywhere but its caller, with a name for it."""
-    if not isinstance(function, FUNCTIONS):
+    if isinstance(function, Op):
+        yield function.name, function.forward
+    elif not isinstance(function, FUNCTIONS):
         yield from _used_by_class(type(function))
     elif isinstance(function, partial):
         yield name_of(function.func), (function.func, function.args, function.keywords)
     elif isinstance(function, MethodType):
         yield function.__name__, (function.__self__, function.__func__)
-    elif isinstance(function, FunctionType) and not is_ours(function):
-        for name, argument in inspect.signature(function, follow_wrapped=False).parameters.items():
-            yield name, argument.default
+    elif isinstance(function, FunctionType):
+        arguments = inspect.signature(function, follow_wrapped=False).parameters
+        used = {name: argument.default for name, argument in arguments.items()}
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
             with suppress(ValueError):  # a cell may be empty
-                yield name, cell.cell_contents
-        for name in _globals_in(function.__code__):
-            yield name, function.__globals__.get(name)
+                used[name] = cell.cell_contents
+        names = [] if is_ours(function) else [*_names_in(function.__code__)]
+        used |= {
+            name: function.__globals__.get(name) for how, name in names if how == "LOAD_GLOBAL"
+        }
+        yield from used.items()
+        for name, value in used.items():  # the walk enters none of these, as in `config.B`
+            if isinstance(value, type | ModuleType | Dataset):
+                parts = ((part, vars(value).get(part)) for _, part in names)
+                yield from ((f"{name}.{part}", each) for part, each in parts if _is_array(each))
 
 
 def _used_by_class(kind: type) -> Iterator[tuple[str, Any]]:
@@ -107,14 +118,17 @@ def _used_by_class(kind: type) -> Iterator[tuple[str, Any]]:
     names = ["__call__", "forward"]
     for wanted in names:  # the list grows as it is walked
         for method in (value for name, value in attributes if name == wanted):
-            method = getattr(method, "__func__", method)  # as for a static method
+            method = getattr(method, "fget", getattr(method, "__func__", method))  # unwrap it
             if hasattr(method, "__code__"):
                 yield from _used_by(method)
                 names += set(method.__code__.co_names) - set(names)
 
 
-def _globals_in(code: CodeType) -> Iterator[str]:
-    yield from (each.argval for each in dis.get_instructions(code) if each.opname == "LOAD_GLOBAL")
+def _names_in(code: CodeType) -> Iterator[tuple[str, str]]:
+    """Each global and each attribute that some code reads, after the instruction that does so."""
+    for each in dis.get_instructions(code):
+        if each.opname in ("LOAD_GLOBAL", "LOAD_ATTR"):
+            yield each.opname, each.argval
     for inner in code.co_consts:
         if isinstance(inner, CodeType):
-            yield from _globals_in(inner)
+            yield from _names_in(inner)

@@ -1,8 +1,11 @@
 """The plain numbers that a model holds. In a user's module, any of them may be a running mean."""
 
 import sys
-from collections import UserDict, deque
+from collections import UserDict, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from copy import copy
+from functools import reduce
 from types import SimpleNamespace
 from typing import Any
 
@@ -10,7 +13,7 @@ import numpy as np
 
 from ..nn.module import Module
 from ..nn.support.fit_notes import FitNotes
-from ..nn.support.state import has_place, kind_of, placed
+from ..nn.support.state import child, has_place, kind_of, placed
 from ..nn.support.walk import contents, is_ours, walk
 
 _SETTINGS = "stride", "padding", "size", "axis", "n_heads", "causal", "eps", "negative_slope"
@@ -40,27 +43,60 @@ def module_numbers(model: Module) -> dict[str, dict[str, Any]]:
 
 
 def nested_numbers(model: Module) -> Iterator[dict[str, Any]]:
-    """Those that lie deeper in a user's module, such as in a dict, each with its route."""
-    for member in walk(model, enters=_holds_data):
+    """The rest of a user's module's plain data, such as a dict of numbers, each with its route."""
+    for member in walk(model, enters=_is_entered):
         holder = member.value
-        if member.is_repeat or isinstance(holder, Module) or not _holds_data(holder):
+        if member.is_repeat or not _is_entered(holder):
             continue
-        start = max(at for at, (each, _) in enumerate(member.route) if isinstance(each, Module))
-        for key, value in () if is_ours(member.route[start][0]) else contents(holder):
-            route, numbers = [*member.route, (holder, key)], _as_numbers(value)
-            if numbers is not None and not any(str(k).startswith("_") for _, k in route[start:]):
-                steps = [
-                    [kind_of(h), k.item() if isinstance(k, np.generic) else k] for h, k in route
-                ]
-                yield {"route": steps, "value": numbers, "is_tuple": type(value) is tuple}
+        for key, value in () if is_ours(holder) else contents(holder):
+            route = [*member.route, (holder, key)]
+            start = max(at for at, (each, _) in enumerate(route) if isinstance(each, Module))
+            names = [name for each, name in route[start:] if kind_of(each) == "attribute"]
+            is_listed = isinstance(holder, Module) and _as_numbers(value) is not None
+            if is_listed or is_ours(route[start][0]) or any(name[0] == "_" for name in names):
+                continue
+            with suppress(TypeError):  # it holds something else, and the walk goes into it
+                if not isinstance(value, str | FitNotes) and value is not None:
+                    steps = [[kind_of(each), _encoded(step)] for each, step in route]
+                    yield {"route": steps, "value": _encoded(value)}
 
 
-def _holds_data(value: Any) -> bool:
-    """A container or an object, but no machinery of Python's own, such as a logger."""
-    if isinstance(value, FitNotes) or _as_numbers(value) is not None:
-        return False
-    is_container = isinstance(value, dict | list | tuple | deque | SimpleNamespace | UserDict)
-    return is_container or type(value).__module__.split(".")[0] not in sys.stdlib_module_names
+def _is_entered(value: Any) -> bool:
+    """An object or a container, unless it is saved whole, or is machinery such as a logger."""
+    if isinstance(value, dict | list | tuple | deque):
+        with suppress(TypeError):
+            return not _encoded(value)
+        return not isinstance(value, FitNotes)
+    is_pythons = type(value).__module__.split(".")[0] in sys.stdlib_module_names
+    return isinstance(value, SimpleNamespace | UserDict) or not is_pythons
+
+
+def _encoded(value: Any) -> Any:
+    """Plain data in a form for JSON, which has no tuples, and only strings for keys."""
+    if isinstance(value, np.integer | np.bool | np.str_):
+        return value.item()
+    if value is None or type(value) in (int, float, bool, str):
+        return value
+    if isinstance(value, dict):
+        return {"dict": [[_encoded(key), _encoded(item)] for key, item in value.items()]}
+    if type(value) in (list, tuple):
+        return {type(value).__name__: [*map(_encoded, value)]}
+    raise TypeError(f"a {type(value).__name__} is not plain data")
+
+
+def _decoded(data: Any, old: Any = None) -> Any:
+    """A new container, since the `old` one may be the caller's. A Counter stays a Counter."""
+    if not isinstance(data, dict):
+        return data
+    ((kind, items),) = data.items()
+    if kind != "dict":
+        return (tuple if kind == "tuple" else list)(map(_decoded, items))
+    new = copy(old) if isinstance(old, dict) else {}
+    new.clear()
+    for key, item in items:
+        key = _decoded(key)
+        new[key] = _decoded(item, new[key] if isinstance(new, defaultdict) else None)
+    return new
 
 
 def check_settings(model: Module, saved: Mapping[str, Mapping[str, Any]]) -> None:
@@ -81,11 +117,7 @@ def restore_numbers(
             is_tuple = isinstance(value, list) and isinstance(vars(module).get(name), tuple)
             vars(module)[name] = tuple(value) if is_tuple else value
     for entry in nested:
-        route = [(kind, _as_key(key)) for kind, key in entry["route"]]
+        route = [(kind, _decoded(key)) for kind, key in entry["route"]]
         if has_place(model, route):
-            placed(model, route, tuple(entry["value"]) if entry["is_tuple"] else entry["value"])
-
-
-def _as_key(key: Any) -> Any:
-    """JSON has written a dict's key that was a tuple as a list."""
-    return tuple(map(_as_key, key)) if isinstance(key, list) else key
+            old = reduce(lambda holder, step: child(holder, step[1])[1], route, model)
+            placed(model, route, _decoded(entry["value"], old))

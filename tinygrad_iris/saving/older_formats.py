@@ -29,7 +29,7 @@ def _from_format_2(header: Mapping[str, Any]) -> dict[str, Any]:
     notes = dict(header["fit"])
     if notes.get("y_axes") is not None and notes["loss"] is None:
         notes["loss"] = OWN_LOSS
-    return {**header, "fit": notes, "nested_numbers": [], "columns": {}}
+    return {**header, "fit": notes, "nested_numbers": []}
 
 
 def _from_format_1(

@@ -40,6 +40,9 @@ def fit(
     metrics)` runs after each epoch, counted from 1, and stops training by returning True. However
     it ends, even by Ctrl-C, the model keeps what it has learned, and is left in evaluation mode.
 
+    For speed, it records a step once and replays it where it can, with the same results. With
+    `compile=False`, every step goes through the loop below.
+
     >>> tg.manual_seed(0)
     >>> iris, model = tg.data.load_iris(), tg.nn.Linear(4, 3)
     >>> tg.fit(model, iris.x, iris.y, verbose=False)["accuracy"][-1] > 0.95
@@ -47,7 +50,7 @@ def fit(
     """
     check_settings(model, optimizer, loss, epochs, batch_size, patience, validation)
     optimizer = optimizer or Adam(model.parameters(), lr=0.01)
-    task = Task(model, optimizer, loss, (x, y), validation, batch_size)  # it checks the data
+    task = Task(model, optimizer, loss, (x, y), validation, batch_size)  # it checks and holds them
     guard = Guard(task)  # it stops at a NaN, and says where that began
     compiled = Compiled(task, is_on=compile, has_callback=bool(callback))
     early_stopping = EarlyStopping(model, optimizer, patience, verbose)
@@ -56,10 +59,11 @@ def fit(
         for epoch in range(1, epochs + 1):
             batches = shuffled_batches(len(task.x), batch_size, task.smallest_batch)
             with task.training_mode():
-                # A shortcut takes the steps that it can. Read on as if it took none.
+                # For each batch of indices, this gives `x[indices], y[indices]`. But `compiled`
+                # takes the steps that it can by itself. Read on as if it took none.
                 for x_batch, y_batch in guard.watch(compiled.train(batches)):
                     optimizer.zero_grad()
-                    batch_loss = task.loss_of(model(x_batch), y_batch)
+                    batch_loss = task.loss_of(model(x_batch), y_batch)  # `loss`, with checks
                     batch_loss.backward()
                     guard.check(batch_loss)
                     optimizer.step()
@@ -74,9 +78,9 @@ def fit(
 
 
 def shuffled_batches(n_samples: int, batch_size: int, smallest: int) -> list[Array]:
-    """The indices of each batch's samples. A last batch under `smallest` joins the one before."""
+    """The indices of each batch's samples."""
     order = generator().permutation(n_samples)
     batches = [order[start : start + batch_size] for start in range(0, n_samples, batch_size)]
-    if len(batches[-1]) < smallest:
+    if len(batches[-1]) < smallest:  # BatchNorm needs two samples, so a last one joins the others
         batches[-2:] = [np.concatenate(batches[-2:])]
     return batches

@@ -31,9 +31,14 @@ def name_of(loss: Loss) -> str | None:
     return next((name for name, ours in LOSSES.items() if loss is ours), None)
 
 
+def unwrapped(loss: Loss) -> Loss:
+    """The loss itself, if it was given options such as class weights by `partial`."""
+    return loss.func if isinstance(loss, partial) else loss
+
+
 def job_for(loss: Loss, output: Tensor, y: Array, assigned: str | None = None) -> str:
     """The job of a model whose first few outputs these are, if its targets are `y`."""
-    loss = loss.func if isinstance(loss, partial) else loss  # as for class weights
+    loss = unwrapped(loss)
     if loss is cross_entropy:
         return "classes"
     if loss is binary_cross_entropy:

@@ -1,6 +1,6 @@
 """The activation functions that NumPy lacks, in forms that can't overflow.
 
-Each comes twice: as an op, and as the public function, which takes a list or an array too.
+First come the ops, and then the public functions, which take a list or an array too.
 """
 
 import numpy as np
@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from ..op import Array, Op
 from ..support.dispatch import activation  # lists a function, so that `x.relu()` can find it
 from ..support.kernels import masked  # `masked(g, mask)` is g where the mask is true, and else 0
-from ..support.probabilities import remembering_logits  # `op(x)`, which a loss can trace to x
+from ..support.probabilities import remembering_logits
 from ..tensor import Tensor, as_tensor
 
 relu_op = Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: masked(g, x > 0))
@@ -18,13 +18,14 @@ leaky_relu_op = Op(
     lambda x, slope: np.maximum(x, 0) + slope * np.minimum(x, 0),
     lambda g, out, x, slope: masked(g, x > 0) + slope * masked(g, x <= 0),
 )
-dropout_op = Op("dropout", np.multiply, lambda g, out, x, mask: g * mask)  # a mask has no rule
+# For nn.Dropout. Its mask is a constant, and so needs no rule.
+dropout_op = Op("dropout", np.multiply, lambda g, out, x, mask: g * mask)
 
 
 def _sigmoid(x: Array) -> Array:
+    """1 / (1 + e) where x is positive, and e / (1 + e) elsewhere."""
     e = np.exp(-np.abs(x))  # at most 1
-    numerator = np.maximum(e, x > 0)  # 1 where x is positive, and e elsewhere
-    return numerator / (1 + e)
+    return np.maximum(e, x > 0) / (1 + e)
 
 
 sigmoid_op = Op("sigmoid", _sigmoid, lambda g, out, x: g * out * (1 - out))
@@ -82,6 +83,7 @@ def sigmoid(x: ArrayLike) -> Tensor:
     >>> tg.sigmoid([-900.0, 0.0, 900.0])
     Tensor([0. , 0.5, 1. ])
     """
+    # This is `sigmoid_op(x)`. It also keeps x, from which a loss can take an exact logarithm.
     return remembering_logits(sigmoid_op, as_tensor(x))
 
 
@@ -92,6 +94,7 @@ def softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     >>> tg.softmax([1000.0, 1000.0])
     Tensor([0.5, 0.5])
     """
+    # This is `softmax_op(x, axis=axis)`. A loss that wants its logarithm gets `log_op` of x.
     return remembering_logits(softmax_op, as_tensor(x), log_op=log_softmax_op, axis=axis)
 
 

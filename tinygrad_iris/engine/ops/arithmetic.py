@@ -1,7 +1,7 @@
 """The ops behind `+`, `-`, `*`, `/`, `**` and `@`, each with its rules.
 
 The rules ignore broadcasting, which backward.py undoes for all of them. A rule that is longer than
-a line has its formula for a docstring, and `tg.explain` prints that.
+a line has its formula for a docstring, for `explain`, which prints a backward pass step by step.
 """
 
 import math

@@ -117,13 +117,11 @@ def gradients_in(params: Iterable[Any]) -> dict[Any, Array]:
 def check_fresh(params: Iterable[Any]) -> None:
     """Refuse a gradient whose graph was recorded before its parameter's last step."""
     for p in params:
-        grad = p._grad
-        if (
-            grad
-            and (grad.is_stale or grad.first_use < p._last_step)
-            and p.node
-            and grad.total.any()
-        ):
+        if not ((grad := p._grad) and p.node):
+            continue
+        # A step has used this very sum, unless the user took it out and wrote another into it.
+        is_used = grad.first_use < p._last_step and not grad.is_own
+        if (grad.is_stale or is_used) and grad.total.any():
             raise RuntimeError(
                 f"the gradient of {p.name or 'a parameter'} comes from a graph that was recorded "
                 "before its last step, so it is for old values. Before each step(), compute the "

@@ -1,7 +1,7 @@
 """What PyTorch's tutorials write, and what to write here. hints.py turns it into error messages.
 
 The tests run every entry. There `x` is a 2 × 3 tensor, `y` its labels, `mask` booleans of its
-shape, and `rng` a NumPy generator. A note may follow a replacement, after a `#`.
+shape, `images` a batch, and `rng` a NumPy generator. A note may follow, after a `#`.
 """
 
 import re
@@ -12,7 +12,8 @@ _RNG = "  # Here rng is np.random.default_rng()."
 _LOSS = "  # A loss is a function, with no object to make first."
 _LOGITS = "  # It takes logits, so leave log_softmax out of the model."
 _CHANNELS = "  # Channels and features are on the last axis."
-_BATCHES = "  # It gives the pairs of one epoch, shuffled if you pass a NumPy generator."
+_BATCHES = "  # Call it anew for each epoch. The rng, from np.random.default_rng(), shuffles."
+_TO_TRAIN = "To train it, put it in a tg.Tensor."
 
 # Each of these is a function of NumPy's, of one tensor or of two.
 _UNARY = "sin cos tan sinh cosh tanh exp expm1 log log2 log10 log1p sqrt square abs sign"
@@ -111,8 +112,8 @@ SPELLINGS = {
     "torch.from_numpy(np.ones(2))": f"tg.Tensor(np.ones(2)){_ARRAY}",
     "torch.FloatTensor([1.0, 2.0])": "tg.Tensor(np.float32([1.0, 2.0]))",
     "torch.LongTensor([1, 2])": f"np.array([1, 2]){_ARRAY}",
-    "torch.zeros(2, 3)": "np.zeros((2, 3))  # To train it, put it in a tg.Tensor.",
-    "torch.ones(2, 3)": "np.ones((2, 3))  # To train it, put it in a tg.Tensor.",
+    "torch.zeros(2, 3)": f"np.zeros((2, 3))  # {_TO_TRAIN}",
+    "torch.ones(2, 3)": f"np.ones((2, 3))  # {_TO_TRAIN}",
     "torch.empty(2, 3)": "np.zeros((2, 3))",
     "torch.full((2, 3), 0.5)": "np.full((2, 3), 0.5)",
     "torch.zeros_like(x)": "np.zeros_like(x)",
@@ -121,9 +122,9 @@ SPELLINGS = {
     "torch.eye(3)": "np.eye(3)",
     "torch.arange(3)": "np.arange(3)",
     "torch.linspace(0, 1, 5)": "np.linspace(0, 1, 5)",
-    "torch.randn(2, 3)": f"rng.normal(size=(2, 3)){_RNG}",
+    "torch.randn(2, 3)": f"rng.normal(size=(2, 3)){_RNG} {_TO_TRAIN}",
     "torch.randn_like(x)": f"rng.standard_normal(x.shape, x.dtype){_RNG}",
-    "torch.rand(2, 3)": f"rng.random((2, 3)){_RNG}",
+    "torch.rand(2, 3)": f"rng.random((2, 3)){_RNG} {_TO_TRAIN}",
     "torch.rand_like(x)": f"rng.random(x.shape, x.dtype){_RNG}",
     "torch.normal(0, 1, (2, 3))": f"rng.normal(0, 1, (2, 3)){_RNG}",
     "torch.randint(0, 9, (2,))": f"rng.integers(0, 9, 2){_RNG}",
@@ -149,7 +150,9 @@ SPELLINGS = {
     "torch.cuda.is_available()": f"False{_NO_DEVICE}",
     "torch.inference_mode()": "tg.no_grad()",
     "torch.autograd.grad(x.sum(), x)": "tg.grad(lambda x: x.sum())(x)  # For an op, see tg.Op.",
-    "torch.utils.data.DataLoader(dataset, 32)": f"tg.data.batches(x.data, y, 32){_BATCHES}",
+    "torch.utils.data.DataLoader(dataset, 32)": (
+        f"for x_batch, y_batch in tg.data.batches(x.data, y, 32, rng): ...{_BATCHES}"
+    ),
     # Modules
     "model.to(torch.float32)": "model.astype(np.float32)  # For a device, leave it out.",
     "model.float()": "model.astype(np.float32)",
@@ -222,11 +225,13 @@ SPELLINGS = {
     "F.linear(x, x)": "x @ x.T",
     "F.dropout(x, 0.5)": "nn.Dropout(0.5)(x)  # Make it an attribute, so that eval() finds it.",
     "F.layer_norm(x, (3,))": "nn.LayerNorm(3)(x)  # Make it an attribute, so that it is trained.",
-    "F.max_pool2d(x[None, None], 2)": f"nn.MaxPool2d(2)(x[None, ..., None]){_CHANNELS}",
+    "F.max_pool2d(images, 2)": f"nn.MaxPool2d(2)(images){_CHANNELS}",
     "F.scaled_dot_product_attention(x, x, x)": "tg.softmax(x @ x.mT / np.sqrt(x.shape[-1])) @ x",
     # Optimizers
     "optimizer.param_groups[0]['lr']": "optimizer.lr",
-    "optim.lr_scheduler.ExponentialLR(optimizer, 0.9)": "optimizer.lr *= 0.9  # Do so each epoch.",
+    "optim.lr_scheduler.ExponentialLR(optimizer, 0.9)": (
+        "optimizer.lr *= 0.9  # For any schedule, set lr yourself between the steps."
+    ),
     "optim.RMSprop(model.parameters())": (
         "optim.Adam(model.parameters(), 0.01, betas=(0, 0.99))  # It adds bias correction."
     ),
@@ -235,6 +240,7 @@ SPELLINGS = {
 
 # For each of PyTorch's keywords: the advice, and an example of it.
 KEYWORDS = {
+    "weights_only": ("A file never holds code", "tg.load(path, model)"),
     "dim": ("Write axis=", "x.sum(axis=1)"),
     "keepdim": ("Write keepdims=", "x.sum(1, keepdims=True)"),
     "unbiased": ("Write ddof=", "x.var(ddof=1)"),

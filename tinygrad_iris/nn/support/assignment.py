@@ -8,6 +8,10 @@ from ...engine.tensor import Tensor, is_parameter
 from .walk import contents, walk
 
 
+class LostParameter(TypeError):
+    """A constant was assigned in a parameter's place."""
+
+
 def check_assignment(module: Any, name: str, new: object) -> None:
     old = vars(module).get(name)
     if old is None or old is new or current_mode().nested:  # a transform may swap in its variables
@@ -17,7 +21,7 @@ def check_assignment(module: Any, name: str, new: object) -> None:
         kept = {id(m.value) for m in walk([new, others], enters=lambda value: value is not module)}
         # Another name may hold it too, as when `self.h = self.h0` starts a state from a parameter.
         if any(id(parameter) not in kept for parameter in lost):
-            raise TypeError(
+            raise LostParameter(
                 f"{type(module).__name__}.{name} holds a parameter, and this value is not one, so "
                 "it would never be trained. To change a parameter's values, write "
                 "`parameter.data = values`. To replace it, assign Tensor(values, "

@@ -11,9 +11,11 @@ def columns_of(frame: Any) -> list[str] | None:
 
 
 def names_among(given: Any, known: list[str] | None) -> list[str] | None:
-    """The names in a data frame or in one of its rows, if they seem meant for the `known` ones."""
+    """The names in a data frame or one of its rows, if a `known` one stands in another's place."""
     names = columns_of(given) or ([*map(str, given.keys())] if hasattr(given, "keys") else [])
-    return names if known and len(names) == len(known) and {*names} & {*known} else None
+    if not known or len(names) != len(known):
+        return None
+    return names if {a for a, b in zip(names, known) if a != b} & {*known} else None
 
 
 def by_name(array: Array, names: list[str] | None, wanted: list[str] | None, role: str) -> Array:

@@ -59,7 +59,10 @@ def state_of(model: HasAttributes) -> State:
 
 def note_on(member: Member) -> dict[str, Any]:
     route = [[kind_of(h), key if type(key) is int else str(key)] for h, key in member.route]
-    return {"form": _form(member.value), "route": route}
+    note = {"form": _form(member.value), "route": route}
+    # A scaling layer's buffers are in the order of the columns that it was made from.
+    columns = _is_in_our_layer(member) and vars(member.holder).get("columns")
+    return note | {"columns": columns} if columns else note
 
 
 def kind_of(holder: object) -> str:
@@ -138,6 +141,8 @@ def load_state(model: HasAttributes, state: Mapping[str, Any]) -> None:
             made[key] = _refilled(None if id(old) in refilled else old, value, note["form"])
             refilled.add(id(old))
         placed(model, note["route"], made[key])
+        if path in own and _is_in_our_layer(own[path]) and "columns" in vars(own[path].holder):
+            own[path].holder.columns = note.get("columns")
 
 
 def convert_state(model: HasAttributes, dtype: Any) -> None:
@@ -167,7 +172,7 @@ def _refilled(old: Any, value: Array, form: str) -> Any:
     return _FORMS[form](value)
 
 
-def _child(holder: Any, key: Any) -> tuple[Any, Any]:
+def child(holder: Any, key: Any) -> tuple[Any, Any]:
     """The key that is written like `key`, and what `holder` has there or else None."""
     if isinstance(holder, list | tuple | deque):
         return key, holder[key] if key < len(holder) else None
@@ -184,7 +189,7 @@ def has_place(holder: Any, route: Any) -> bool:
         kinds = {kind, kind_of(holder)}
         if isinstance(holder, PLAIN) or not (len(kinds) == 1 or kinds == {"list", "tuple"}):
             return False
-        holder = _child(holder, key)[1]
+        holder = child(holder, key)[1]
     return True
 
 
@@ -194,7 +199,7 @@ def placed(holder: Any, route: Any, value: Any) -> Any:
         return value
     (kind, key), *rest = route
     holder = _CONTAINERS[kind]() if isinstance(holder, PLAIN) else holder
-    key, old = _child(holder, key)
+    key, old = child(holder, key)
     new = placed(old, rest, value)
     if new is old:
         return holder

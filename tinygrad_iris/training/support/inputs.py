@@ -7,9 +7,11 @@ import numpy as np
 from ...engine.op import Array
 from ...engine.support.arrays import refuse_matrix_or_mask
 from ...engine.support.dispatch import needs_grad, value_of
+from ...engine.support.mode import using
 from ...engine.tensor import Tensor, as_tensor, wrap
 from ...nn.module import Module
 from ...nn.scaling import Standardize, Unstandardize
+from ...nn.support.assignment import LostParameter
 from ...nn.support.columns import by_name, columns_of, names_among
 from ...nn.support.walk import walk
 
@@ -53,7 +55,7 @@ class InputSpec:
     def table(self, x: Array, names: list[str]) -> Array:
         """Rows of a Dataset, in the model's order if it knows the same feature `names`."""
         known = self.notes.x_columns or self.x_names
-        return by_name(x, names, known, "x") if sorted(names) == sorted({*(known or [])}) else x
+        return by_name(x, names, known, "x") if known and sorted(names) == sorted({*known}) else x
 
     def is_single_sample(self, x: Array) -> bool:
         if self.notes.x_axes is not None:
@@ -129,7 +131,11 @@ def as_batch(x: Array) -> Any:
 
 
 def output_of(model: Module, x: Array) -> Tensor:
-    return as_output(model(as_batch(x)))
+    try:
+        return as_output(model(as_batch(x)))
+    except LostParameter:  # with no graph, a weight that `forward` ties to another looks constant
+        with using(recording=True):
+            return as_output(model(as_batch(x)))
 
 
 def as_output(output: Any) -> Tensor:

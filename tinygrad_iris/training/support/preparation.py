@@ -73,7 +73,8 @@ class Task:
         self.x, self.y = x, y = spec.samples(*data)
         parts = {"": (x, y)}
         if isinstance(validation, Dataset):
-            validation = spec.table(validation.x, validation.feature_names), validation.y
+            names = validation.feature_names if columns_of(data[0]) else []  # as x goes, so does it
+            validation = spec.table(validation.x, names), validation.y
         if validation is not None:
             parts["val_"] = spec.samples(validation[0], validation[1], role="validation ")
 
@@ -97,7 +98,7 @@ class Task:
             prefix: Evaluator(model, loss, its_job, *part, probes[prefix].block_size(batch_size))
             for prefix, part in parts.items()
         }
-        scale = probes[""].target_scale() if loss is mse_loss else None
+        scale = probes[""].target_scale() if job.unwrapped(loss) is mse_loss else None
         self.target_scale = scale if choose_units(optimizer, scale is not None) else None
         has_batch_norm = any(isinstance(each, BatchNorm) for _, each in model.named_modules())
         self.smallest_batch = 2 if has_batch_norm and batch_size > 1 else 1  # to have a variance

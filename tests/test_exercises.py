@@ -1,0 +1,105 @@
+"""Each exercise's check passes its solution, and fails the likely wrong answers."""
+
+import doctest
+import warnings
+
+import pytest
+from support import ROOT
+from test_docs import BLOCK
+
+# For each chapter: a piece of its solution, and a slip to put in its place.
+SLIPS = {
+    "0-engine": [
+        ("g * (1 - out**2)", "1 - out**2"),
+        ("g * (1 - out**2)", "g * (1 - x.data**2)"),
+        ("np.add.at(gradient, rows, g)", "gradient[rows] += g"),
+        ("np.expand_dims(g, axis)", "g"),
+        ("/ x.data.shape[axis]", "/ len(x.data)"),
+        ("g * n * x.data", "g * x.data"),
+        ("mean(x, 0), Value(-1)", "Value(x.data.mean(0)), Value(-1)"),
+        ("def topological_sort", "def unused"),
+        ("a.data.copy(), b.data.copy()", "a.data, b.data"),
+    ],
+    "1-chain-rule": [(" * 2 * x", ""), ("np.cos(x**2)", "np.cos(x)")],
+    "2-order": [
+        ("list(finished)[::-1]", "list(finished)"),
+        (  # each node before its inputs, as it is first reached
+            "            for given in node.inputs:\n                visit(given)\n"
+            "            finished[node] = True\n\n    visit(loss)\n    return list(finished)[::-1]",
+            "            finished[node] = True\n            for given in node.inputs:\n"
+            "                visit(given)\n\n    visit(loss)\n    return list(finished)",
+        ),
+    ],
+    "3-arrays": [
+        ("g.sum(axis=0)", "g.mean(axis=0)"),
+        ("g.sum(axis=0)", "g.sum(axis=0, keepdims=True)"),
+        ("2 * (x", "(x"),
+    ],
+    "4-softmax": [("z.max()", each) for each in ("1000", "z[0]", "z.mean()", "np.abs(z).max()")],
+    "5-training": [
+        ("(np.sqrt(v) + 1e-8)", "np.sqrt(v + 1e-8)"),
+        ("(np.sqrt(v) + 1e-8)", "np.sqrt(v)"),
+        ("v *= 0.99", "v = 0.99 * v"),
+        ("v *= 0.99", "pass"),
+    ],
+    "6-checking": [
+        ("np.logaddexp(0, x)", "np.log(1 + np.exp(x))"),
+        ("tg.sigmoid(x)", "np.exp(x) / (1 + np.exp(x))"),
+        ("tg.sigmoid(x)", "1 / (1 + np.exp(-x))"),
+        ("uniform(1, 2, out.shape)", "uniform(1, 1, out.shape)"),
+        ("enumerate(inputs)", "enumerate(inputs[:1])"),
+        ("1e-5 * np.abs(numerical).max()", "1e-5"),
+        ("1e-5 * np.abs(numerical).max()", "1e-2 * np.abs(numerical).max()"),
+        ("not error <= tolerance", "error > tolerance"),
+    ],
+    "7-depth": [("2 / n_in", each) for each in ("1 / n_in", "2 / n_out", "4 / (n_in + n_out)")],
+    "8-images": [
+        ("height // 2, 2, width // 2, 2, channels).mean(axis=(2, 4))", slip)
+        for slip in (
+            "2, height // 2, width // 2, 2, channels).mean(axis=(1, 4))",
+            "height // 2, width // 2, 2, 2, channels).mean(axis=(3, 4))",
+            "height // 2, 2, width // 2, 2, channels).max(axis=(2, 4))",
+        )
+    ],
+    "9-sequences": [
+        ("q.shape[1]", "len(q)"),
+        ("-np.inf", "0"),
+        ("is_past,", "is_past.T,"),
+        ("i, f, g, o =", "f, i, g, o ="),
+        ("* np.tanh(c)", "* c"),
+        ("state or (zeros, zeros)", "zeros, zeros"),
+        ("tg.sigmoid(f) * c", "tg.sigmoid(f) * (c.detach() if t else c)"),
+    ],
+    "10-compiling": [("x * x * x", "x * x * 2"), (" if exponent == 3 else None", "")],
+}
+
+
+@pytest.mark.parametrize("chapter", SLIPS)
+def test_the_check_fails_each_slip(chapter, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    text = (ROOT / "docs" / "course" / f"{chapter}.md").read_text(encoding="utf-8")
+    lesson, rest = text.split("## Exercise")
+    checks, solution = map(BLOCK.findall, rest.split("<details>"))
+    ((_, solution, _),), names = solution, {}
+    for _, code, _ in BLOCK.findall(lesson):
+        exec(code, names)
+    after_the_lesson = dict(names)
+
+    def passes(answer):
+        names.update(after_the_lesson)
+        with warnings.catch_warnings(action="ignore"):  # a student may overlook one
+            try:
+                exec(answer, names)
+                for _, code, expected in checks:
+                    capsys.readouterr()
+                    exec(code, names)
+                    printed = capsys.readouterr().out
+                    assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS)
+            except Exception:
+                return False
+        return True
+
+    for right, wrong in SLIPS[chapter]:
+        assert right in solution
+        assert not passes(solution.replace(right, wrong)), wrong
+    assert passes(solution)
