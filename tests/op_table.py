@@ -142,13 +142,13 @@ def classifying(draw, from_logits):
         p = softmax(x) if from_logits else x
         return -np.mean(np.log(np.take_along_axis(p, labels[..., None], -1)))
 
-    scores = draw(arrays(shape, *(ANY if from_logits else SHARE)))
+    scores = draw(arrays(shape, *(ANY if from_logits else FRACTION)))
     return Case(
         partial(tg.cross_entropy, labels=labels, from_logits=from_logits), [scores], reference
     )
 
 
-ANY, POSITIVE, SHARE = (-2, 2), (0.3, 3), (0.1, 0.9)
+ANY, POSITIVE, FRACTION = (-2, 2), (0.3, 3), (0.1, 0.9)
 sides = st.integers(1, 3)
 twins = shapes().map(lambda shape: (shape, shape))
 matmul_shapes = hnp.mutually_broadcastable_shapes(

@@ -56,12 +56,12 @@ def assert_same_state(first, second):
 
 def central_differences(f, x, step=1e-6):
     """The gradient of `f` at `x`, measured with none of the library's code."""
-    slopes = np.zeros(np.shape(x))
-    for index in np.ndindex(slopes.shape):
-        nudge = np.zeros(slopes.shape)
+    derivatives = np.zeros(np.shape(x))
+    for index in np.ndindex(derivatives.shape):
+        nudge = np.zeros(derivatives.shape)
         nudge[index] = step
-        slopes[index] = (f(x + nudge) - f(x - nudge)) / (2 * step)
-    return slopes
+        derivatives[index] = (f(x + nudge) - f(x - nudge)) / (2 * step)
+    return derivatives
 
 
 def peak_megabytes(work):

@@ -18,6 +18,10 @@ SLIPS = {
         ("g * n * x.data", "g * x.data"),
         ("mean(x, 0), Value(-1)", "Value(x.data.mean(0)), Value(-1)"),
         ("def topological_sort", "def unused"),
+        (  # a value counts as seen once it is on the stack
+            "if parent not in done]",
+            "if parent not in done and parent not in stack[-9:]]",
+        ),
         ("a.data.copy(), b.data.copy()", "a.data, b.data"),
     ],
     "1-chain-rule": [(" * 2 * x", ""), ("np.cos(x**2)", "np.cos(x)")],
@@ -35,7 +39,9 @@ SLIPS = {
         ("g.sum(axis=0)", "g.sum(axis=0, keepdims=True)"),
         ("2 * (x", "(x"),
     ],
-    "4-softmax": [("z.max()", each) for each in ("1000", "z[0]", "z.mean()", "np.abs(z).max()")],
+    "4-softmax": [
+        ("z.max()", each) for each in ("1000", "z[0]", "z[-1]", "z.mean()", "np.abs(z).max()")
+    ],
     "5-training": [
         ("(np.sqrt(v) + 1e-8)", "np.sqrt(v + 1e-8)"),
         ("(np.sqrt(v) + 1e-8)", "np.sqrt(v)"),
@@ -66,6 +72,7 @@ SLIPS = {
         ("-np.inf", "0"),
         ("is_past,", "is_past.T,"),
         ("i, f, g, o =", "f, i, g, o ="),
+        (", (h, c)", ", (h.detach(), c.detach())"),
         ("* np.tanh(c)", "* c"),
         ("state or (zeros, zeros)", "zeros, zeros"),
         ("tg.sigmoid(f) * c", "tg.sigmoid(f) * (c.detach() if t else c)"),

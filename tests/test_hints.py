@@ -142,7 +142,7 @@ OPTIMIZERS = [tg.optim.Adam([p]) for p in MODEL.parameters()]
         (lambda path: MODEL.load_state_dict(tg.load(path)), r"tg\.load\(path, model\)"),
     ],
 )
-def test_other_habits_get_a_message_of_ours(tmp_path, call, message):
+def test_other_slips_get_a_message_of_ours(tmp_path, call, message):
     tg.save(tmp_path / "m.npz", MODEL)
     with pytest.raises((TypeError, AttributeError), match=message):
         call(tmp_path / "m.npz")

@@ -262,7 +262,7 @@ def features():
 
 
 def phases():
-    print(f"\n{'Shares of a step':18}forward      loss  backward      Adam")
+    print(f"\n{'Parts of a step':18}forward      loss  backward      Adam")
     for sizes, batch_size in STEPS:
         model, (x, y) = our_model(initial_weights(sizes)), task(sizes, batch_size * 500)
         optimizer, clocks = tg.optim.Adam(model.parameters()), []

@@ -21,8 +21,8 @@ def test_the_sixth_derivative():
 
 
 def test_results_are_arrays_unless_an_argument_is_tracked():
-    value, slope = tg.value_and_grad(lambda x: x**3)(2.0)
-    assert type(value) is type(slope) is np.ndarray
+    value, derivative = tg.value_and_grad(lambda x: x**3)(2.0)
+    assert type(value) is type(derivative) is np.ndarray
     x = P(2.0)
     tg.grad(lambda x: x**3)(x).backward()
     assert x.grad == 12
@@ -45,13 +45,13 @@ def test_transforms_reach_a_models_inputs_and_leave_grad_alone(iris, recording):
     def loss(x):
         return tg.cross_entropy(model(x), y, from_logits=False)
 
-    slope, curvature = tg.grad(loss), tg.hessian(loss)
+    derivative, curvature = tg.grad(loss), tg.hessian(loss)
     if not recording:
-        slope, curvature = tg.no_grad()(slope), tg.no_grad()(curvature)
-    assert type(slope(x)) is type(curvature(x)) is (tg.Tensor if recording else np.ndarray)
+        derivative, curvature = tg.no_grad()(derivative), tg.no_grad()(curvature)
+    assert type(derivative(x)) is type(curvature(x)) is (tg.Tensor if recording else np.ndarray)
     measured = central_differences(lambda x: loss(x).item(), x)
-    assert_allclose(slope(x).tolist(), measured, atol=1e-8)
-    measured = central_differences(lambda x: slope(x)[0, 0].item(), x)
+    assert_allclose(derivative(x).tolist(), measured, atol=1e-8)
+    measured = central_differences(lambda x: derivative(x)[0, 0].item(), x)
     assert_allclose(curvature(x)[0, 0].tolist(), measured, atol=1e-8)
     assert all(p.grad is None for p in model.parameters())
 
@@ -63,8 +63,8 @@ def test_a_gradient_penalty_reaches_the_weights():
 
 
 def test_the_logits_of_a_softmax_survive_a_transform():
-    slope = tg.grad(lambda x: tg.cross_entropy(tg.softmax(x), [0], from_logits=False))
-    assert_array_equal(slope([[-800.0, 800.0]]), [[-1, 1]])
+    derivative = tg.grad(lambda x: tg.cross_entropy(tg.softmax(x), [0], from_logits=False))
+    assert_array_equal(derivative([[-800.0, 800.0]]), [[-1, 1]])
 
 
 @pytest.mark.parametrize("shape", [(2, 30), (30, 2), (3, 3)])
@@ -104,15 +104,15 @@ def test_a_higher_order_pass_uses_the_recorded_values():
 def test_a_gradient_at_an_array_reaches_the_weights_that_f_captured():
     model, x = tg.nn.Linear(1, 1), np.ones((1, 1))
     model.weight.data = [[3]]
-    slope = tg.grad(lambda v: model(v).sum())
-    (np.sum(slope(x) ** 2) + model(x).sum()).backward()
+    derivative = tg.grad(lambda v: model(v).sum())
+    (np.sum(derivative(x) ** 2) + model(x).sum()).backward()
     assert model.weight.grad == 7
     with pytest.raises(TypeError, match=r"\.numpy\(\).*no_grad.*tg\.grad"):
-        np.asarray(slope(x))
+        np.asarray(derivative(x))
     with tg.no_grad():
-        assert type(slope(x)) is np.ndarray
+        assert type(derivative(x)) is np.ndarray
     model.requires_grad_(False)
-    assert type(slope(x)) is np.ndarray
+    assert type(derivative(x)) is np.ndarray
 
 
 @pytest.mark.parametrize(

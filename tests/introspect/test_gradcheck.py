@@ -47,9 +47,9 @@ def test_faults_that_the_whole_function_hides(monkeypatch):
 
 
 def test_one_wrong_element_among_thousands_is_found():
-    slopes = np.ones((60, 50))
-    slopes[41, 7] = 1.01
-    almost = tg.Op("almost", lambda x: x, lambda g, out, x: g * slopes)
+    derivatives = np.ones((60, 50))
+    derivatives[41, 7] = 1.01
+    almost = tg.Op("almost", lambda x: x, lambda g, out, x: g * derivatives)
     with pytest.raises(tg.GradcheckError, match=r"element \(41, 7\)"):
         tg.gradcheck(almost, np.ones((60, 50)))
 
@@ -114,7 +114,7 @@ def test_saturation_raises_no_false_alarm(f, scale):
 
 
 @pytest.mark.parametrize("scale", [1, 1e-20, 1e20])
-def test_the_slopes_can_be_checked_by_hand(scale):
+def test_the_derivatives_can_be_checked_by_hand(scale):
     cube = tg.Op("cube", lambda x: scale * x**3, lambda g, out, x: scale * g * 2 * x**2)
     with pytest.raises(tg.GradcheckError) as caught:
         tg.gradcheck(cube, [2.0, 1.0])
@@ -157,7 +157,7 @@ def test_ties_a_narrow_domain_and_several_outputs_raise_no_false_alarm():
     assert tg.gradcheck(lambda x: {"parts": np.split(x, 3)}, X).ops
 
 
-def test_a_slope_at_a_kink_lies_between_those_of_its_sides():
+def test_a_derivative_at_a_kink_lies_between_those_of_its_sides():
     steep = tg.Op("steep", np.abs, lambda g, out, x: g * np.where(x == 0, 2, np.sign(x)))
     with pytest.raises(tg.GradcheckError, match="steep"):
         tg.gradcheck(steep, [0.0, 1.0])

@@ -104,7 +104,7 @@ def test_nothing_is_broadcast():
         tg.accuracy([0, 1, 1], [0, 1])
 
 
-def test_binary_cross_entropy_has_the_right_slope_at_zero():
+def test_binary_cross_entropy_has_the_right_derivative_at_zero():
     assert tg.grad(bce)([0.0], [1]) == -0.5
 
 

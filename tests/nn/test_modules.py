@@ -128,7 +128,7 @@ def test_arrays_are_loaded_whole_and_never_into_the_callers_own(wrap, saved, pla
     assert not placeholder.any()
 
 
-def test_a_frozen_weight_is_still_saved_and_can_be_thawed():
+def test_a_frozen_weight_is_still_saved_and_can_be_unfrozen():
     model = Holder(tg.Tensor(1.0))
     model._w = P(2.0)
     model._w.requires_grad = False

@@ -115,7 +115,7 @@ def test_a_users_update_can_spoil_no_graph_and_lose_no_moment_silently():
     assert (w.item(), w.grad) == (1, 4)
 
 
-def test_a_frozen_weight_stays_and_a_thawed_one_trains():
+def test_a_frozen_weight_stays_and_an_unfrozen_one_trains():
     model = tg.nn.Sequential(tg.nn.Linear(1, 1), tg.nn.Linear(1, 1).requires_grad_(False))
     optimizer = Adam(model.parameters(), lr=0.1)
 
