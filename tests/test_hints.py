@@ -112,7 +112,7 @@ def test_no_other_error_is_hidden():
             getattr(Mine(1), name)
     with pytest.raises(AttributeError, match=r"no attribute 'nonsense'$"):
         _ = P(1.0).nonsense
-    assert not (hasattr(P(1.0), "view") or hasattr(tg, "zeros") or "view" in dir(tg.Tensor))
+    assert not (hasattr(P(1.0), "view") or hasattr(tg, "zeros") or "view" in dir(P(1.0)))
 
 
 def fit(model, x, y, **options):

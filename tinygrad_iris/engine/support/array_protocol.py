@@ -11,6 +11,7 @@ from ..op import Array
 from .arrays import as_array
 from .copies import pickled
 from .dispatch import IMPLEMENTATIONS, dispatch, needs_grad, value_of
+from .hints import HidesAbsent
 from .methods import ArrayMethods, method
 from .writes import LOST_WRITE, Origin
 
@@ -25,7 +26,7 @@ def _activation(name: str) -> Callable[..., Any]:
     return call
 
 
-class ArrayProtocol(ArrayMethods):
+class ArrayProtocol(ArrayMethods, metaclass=HidesAbsent):
     """The half of `Tensor` that has nothing to do with derivatives."""
 
     __slots__ = ()
@@ -167,6 +168,9 @@ class ArrayProtocol(ArrayMethods):
         if self.name is not None:
             parts.append(f"name={self.name!r}")
         return f"Tensor({', '.join(parts)})"
+
+    def __dir__(self) -> list[str]:
+        return dir(type(self))
 
     def __reduce__(self) -> Any:
         return pickled(self, type(self))

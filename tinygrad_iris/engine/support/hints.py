@@ -67,9 +67,29 @@ def install(tensor: type, nn: Any, optim: Any) -> None:
     for owner, module in {"nn": nn, "F": nn.functional, "init": nn.init, "optim": optim}.items():
         _hint_in_module(module, owner)
     methods = [name for name in dir(tensor) if inspect.isfunction(getattr(tensor, name))]
-    _hint_in_class(tensor, "x", ["__init__", *(name for name in methods if name[0] != "_")])
-    _hint_in_class(nn.Module, "model", ["zero_grad"])
-    _hint_in_class(optim.Optimizer, "optimizer", ["zero_grad"])
+    _hint_in_methods(tensor, "x", ["__init__", *(name for name in methods if name[0] != "_")])
+    for name in hints_for("x").keys() - dir(tensor):
+        setattr(tensor, name, _Absent(name))
+    for owner, kind in {"model": nn.Module, "optimizer": optim.Optimizer}.items():
+        _hint_in_methods(kind, owner, ["zero_grad"])
+        kind.__getattr__ = _fallback(kind, owner)
+
+
+class _Absent:
+    """An attribute that Tensor lacks. A `__getattr__` would slow down all those that it has."""
+
+    def __init__(self, name: str) -> None:
+        self.name = name
+
+    def __get__(self, tensor: object, kind: type) -> NoReturn:
+        refuse_attribute("a Tensor", "x", self.name)
+
+
+class HidesAbsent(type):
+    """Keeps those attributes out of `dir()`, and so out of help and completion."""
+
+    def __dir__(cls) -> list[str]:
+        return [name for name in super().__dir__() if hasattr(cls, name)]
 
 
 def _hint_in_module(module: ModuleType, owner: str) -> None:
@@ -82,8 +102,13 @@ def _hint_in_module(module: ModuleType, owner: str) -> None:
             kind.__init__ = with_hints(construct, hints_for(owner).get(name))
 
 
-def _hint_in_class(kind: Any, owner: str, methods: list[str]) -> None:
-    """Hint at the attributes that a class's objects lack, and at the arguments of some methods."""
+def _hint_in_methods(kind: type, owner: str, names: list[str]) -> None:
+    for name in names:
+        setattr(kind, name, with_hints(getattr(kind, name), hints_for(owner).get(name)))
+
+
+def _fallback(kind: Any, owner: str) -> Callable[[Any, str], Any]:
+    """The `__getattr__` of a class that users subclass."""
 
     def missing(self: object, name: str) -> Any:
         if name in hints_for(owner) and not hasattr(type(self), name):
@@ -91,6 +116,4 @@ def _hint_in_class(kind: Any, owner: str, methods: list[str]) -> None:
         # Python has dropped the real error, such as a slip inside a property. So raise it again.
         return getattr(super(kind, self), "__getattr__", self.__getattribute__)(name)
 
-    kind.__getattr__ = missing
-    for name in methods:
-        setattr(kind, name, with_hints(getattr(kind, name), hints_for(owner).get(name)))
+    return missing
