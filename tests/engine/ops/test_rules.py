@@ -166,3 +166,8 @@ def test_a_small_whole_power(exponent):
     (out := x**exponent).backward([1, 1, 1])
     assert out.tolist() == [v**exponent for v in (-2, 0, 3)] and out.dtype == np.float32
     assert x.grad.tolist() == [exponent * v ** (exponent - 1) for v in (-2, 0, 3)]
+
+
+def test_an_exponent_that_only_happens_to_be_whole():
+    exponent = P(1.5) * 2
+    assert (2**exponent).item() == 8 and (np.arange(2) ** exponent).dtype == np.float64

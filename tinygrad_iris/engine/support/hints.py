@@ -99,6 +99,7 @@ def _hint_in_module(module: ModuleType, owner: str) -> None:
         kind = getattr(module, name)
         if hasattr(kind, "zero_grad") and name != "Module":  # a layer or an optimizer
             construct = (lambda self: None) if kind.__init__ is object.__init__ else kind.__init__
+            construct.__qualname__ = f"{name}.__init__"  # as Python's own message names it
             kind.__init__ = with_hints(construct, hints_for(owner).get(name))
 
 

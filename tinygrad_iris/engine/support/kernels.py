@@ -25,6 +25,6 @@ def masked(g: Array, mask: Array) -> Array:
 
 def raised(a: Array, b: Array) -> Array:
     """`a ** b`. For a small whole `b`, multiplying is many times quicker than NumPy's power."""
-    if isinstance(b, int | float) and b in (3, 4, 5):
+    if type(b) in (int, float) and b in (3, 4, 5):  # and not a tensor's value
         return reduce(mul, [a] * int(b))
     return a**b
