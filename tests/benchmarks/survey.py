@@ -132,7 +132,9 @@ def ops():
 
 def network(width=16):
     tg.manual_seed(0)
-    return Sequential(Linear(2, width), ReLU(), Linear(width, 3))
+    model = Sequential(Linear(2, width), ReLU(), Linear(width, 3))
+    model.job = "classes"
+    return model
 
 
 def chain(n, step=lambda y: np.sin(y) + 1, start=None):

@@ -5,19 +5,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.op import Op
-from ..engine.ops.activations import log_softmax
+from ..engine.op import Array, Op
+from ..engine.ops.activations import log_softmax_op
 from ..engine.support.hints import with_hints  # explains the keywords that only PyTorch has
 from .support import loss_checks  # each check returns the arguments as Tensors of fitting shapes
 from .support.loss_checks import log_of  # `log(p)`, with no NaN where p and its target are both 0
 
-# Each sample's negative log-likelihood, -sum(targets * log_p). A class that is ruled out has
-# log_p = -inf, and `where` keeps that from making a NaN when it is multiplied by a target of 0.
+
+def _nll(log_p: Array, targets: Array, axis: int | None, n: int) -> Array:
+    """The negative log-likelihood, -sum(targets * log_p) / n."""
+    # A class that is ruled out has log_p = -inf, which times its target of 0 would be NaN.
+    return np.add.reduce(np.where(targets, log_p, 0) * targets, axis) / -n
+
+
 nll = Op(
     "nll",
-    lambda log_p, targets: -np.add.reduce(targets * np.where(targets, log_p, 0), -1),
-    lambda g, out, log_p, targets: -g[..., None] * targets,
-    lambda g, out, log_p, targets: -g[..., None] * log_p,
+    _nll,
+    lambda g, out, log_p, targets, axis, n: (g / -n)[..., None] * targets,
+    lambda g, out, log_p, targets, axis, n: (g / -n)[..., None] * log_p,
 )
 
 
@@ -40,11 +45,13 @@ def cross_entropy(
     """
     scores, one_hot, weights = loss_checks.classes(scores, labels, from_logits, weights)
     targets = one_hot if weights is None else one_hot * weights
-    log_p = log_softmax(scores) if from_logits else log_of(scores, targets)
-    losses = nll(log_p, targets)
-    if weights is not None and reduction == "mean" and np.shape(labels) != scores.shape:
-        return losses.sum() / targets.sum()  # as in PyTorch, class indices get a weighted mean
-    return _reduced(losses, reduction)
+    log_p = log_softmax_op(scores, axis=-1) if from_logits else log_of(scores, targets)
+    if reduction != "mean":
+        return _reduced(nll(log_p, targets, axis=-1, n=1), reduction)
+    if weights is not None and np.shape(labels) != scores.shape:
+        # As in PyTorch, class indices get a weighted mean.
+        return nll(log_p, targets, axis=None, n=1) / targets.sum()
+    return nll(log_p, targets, axis=None, n=scores.size // scores.shape[-1])  # n samples
 
 
 def binary_cross_entropy(

@@ -15,8 +15,8 @@ def masked(g: Array, mask: Array) -> Array:
 
     A product is many times quicker than `np.where`, but would turn an infinity into NaN.
     """
-    is_plain = type(g) is type(mask) is np.ndarray
-    if is_plain and max(g.size, mask.size) > _SMALL and np.isfinite(g).all():
+    is_large = type(g) is type(mask) is np.ndarray and (g.size > _SMALL or mask.size > _SMALL)
+    if is_large and np.isfinite(g).all():
         # In the memory order of the forward pass, which the next rule's arrays have too.
         out = np.empty_like(mask, g.dtype) if mask.shape == g.shape else None
         return np.multiply(g, mask, out=out)

@@ -33,8 +33,9 @@ def as_input(x: Any, like: Tensor) -> Tensor:
 
 
 def checked_input(layer: Any, x: Any, n_features: int) -> Tensor:
-    x = as_input(x, layer.weight)
-    check_features(layer, x, n_features, layer.weight)
+    if type(x) is not Tensor or x.shape[-1:] != (n_features,):
+        x = as_input(x, layer.weight)
+        check_features(layer, x, n_features, layer.weight)
     return x
 
 
