@@ -92,3 +92,12 @@ def test_a_loaded_model_goes_by_its_feature_names(iris, tmp_path):
         tg.predict(model, Frame(iris.x, "dcbz"))
     titles = [tg.plot.confusion(model, Dataset(x, iris.y)).get_title() for x in (turned, iris.x)]
     assert titles[0] == titles[1]
+
+
+@pytest.mark.parametrize("use", [tg.fit, tg.evaluate])
+def test_no_order_is_guessed_if_the_model_changes_x_before_scaling_it(iris, use):
+    frame, turned = both_orders(iris.x, "abcd")
+    model = Sequential(lambda x: x[:, ::-1], Standardize(turned), Linear(4, 3))
+    with pytest.raises(ValueError, match=r"changes x before that layer.*to_numpy"):
+        use(model, frame, iris.y)
+    assert use(model, frame.values, iris.y)

@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.node import Node
 from ...engine.op import Array
 from ...engine.support.arrays import refuse_matrix_or_mask
 from ...engine.support.dispatch import needs_grad, value_of
@@ -13,6 +14,7 @@ from ...nn.module import Module
 from ...nn.scaling import Standardize, Unstandardize
 from ...nn.support.assignment import LostParameter
 from ...nn.support.columns import by_name, columns_of, names_among
+from ...nn.support.mode import evaluating
 from ...nn.support.walk import walk
 
 
@@ -21,6 +23,7 @@ class InputSpec:
 
     def __init__(self, model: Module) -> None:
         check_model(model)
+        self.model = model
         self.notes, held = model.fit_notes, [member.value for member in walk(model)]
         tensors = [each for each in held if isinstance(each, Tensor) and not each.op]
         # Standardize's buffers count too: it must see a large offset before any rounding.
@@ -28,12 +31,34 @@ class InputSpec:
         first = (m for m in held if hasattr(m, "in_features") or hasattr(m, "weight"))
         self.in_features = getattr(next(first, None), "in_features", None)
         # The names that a data frame goes by, if it has them and `fit` has seen no frame.
+        self.scaling = next((each for each in held if isinstance(each, Standardize)), None)
         self.x_names = _columns_in(held, Standardize) or self.notes.feature_names
         self.y_names = _columns_in(held, Unstandardize) or self.notes.label_names
+
+    def check_order(self, x: Any, names: list[str] | None) -> None:
+        """`Standardize`'s names say how to reorder `x` only if that layer gets `x` as it is."""
+        layer, nodes = self.scaling, list[Node]()
+        if (
+            self.notes.x_columns
+            or not (layer and layer.columns and names)
+            or names == layer.columns
+        ):
+            return
+        rows = np.atleast_2d(numbers(x, "x"))[:2].astype(self.dtype)
+        with evaluating(), using(forward_hook=nodes.append), np.errstate(all="ignore"):
+            output_of(self.model, rows)
+        given = [node.args[0] for node in nodes if node.inputs[-1] is layer.mean]
+        if not any(np.array_equal(each, rows) for each in given):
+            raise ValueError(
+                f"x has the columns {names}, and the model's Standardize has {layer.columns}. The "
+                "model changes x before that layer, so which order it needs can't be told. Put the "
+                "columns in that order yourself, and pass x.to_numpy()."
+            )
 
     def features(self, x: Any, name: str = "x") -> Array:
         """`x` in the model's dtype. Whole numbers stay whole, since they may be indices."""
         _refuse_several_inputs(x, name)
+        self.check_order(x, names_among(x, self.x_names))
         x = _in_order(x, name, self.notes.x_columns, self.x_names)
         if x.ndim == 1 and self.in_features == 1:
             x = x[:, None]
@@ -55,7 +80,10 @@ class InputSpec:
     def table(self, x: Array, names: list[str]) -> Array:
         """Rows of a Dataset, in the model's order if it knows the same feature `names`."""
         known = self.notes.x_columns or self.x_names
-        return by_name(x, names, known, "x") if known and sorted(names) == sorted({*known}) else x
+        if not known or sorted(names) != sorted({*known}):
+            return x
+        self.check_order(x, names)
+        return by_name(x, names, known, "x")
 
     def is_single_sample(self, x: Array) -> bool:
         if self.notes.x_axes is not None:

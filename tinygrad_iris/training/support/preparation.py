@@ -66,6 +66,7 @@ class Task:
         self, model: Module, optimizer: Any, loss: Loss, data: Any, validation: Any, batch_size: int
     ) -> None:
         self.model, self.optimizer, self.loss, spec = model, optimizer, loss, InputSpec(model)
+        spec.check_order(data[0], names_among(data[0], spec.x_names))
         spec.notes = earlier = spec.notes._replace(
             x_columns=_columns(data[0], spec.notes.x_columns, spec.x_names),
             y_columns=_columns(data[1], spec.notes.y_columns, spec.y_names),
