@@ -98,8 +98,7 @@ def gradcheck(
         ):
             whole()
         # f is called many times, and what it keeps, such as a running mean, must not show that.
-        kept = {tensor: value for tensor, value in read.items() if not tensor.op}
-        with using(recording=True), np.errstate(all="ignore"), substituted(kept | in_float64):
+        with using(recording=True), np.errstate(all="ignore"), substituted({**read, **in_float64}):
             output = whole()
             if np.isnan(output).any() or not np.array_equal(output, whole()):
                 raise GradcheckError(

@@ -9,11 +9,7 @@ from ..engine.ops.activations import softmax_op
 from ..engine.tensor import Tensor
 from .layers import Linear
 from .module import Module
-from .support.layer_checks import (
-    checked_mask,
-    checked_sequences,
-    checked_sizes,
-)
+from .support.layer_checks import checked_mask, checked_sequences, checked_sizes
 
 
 class SelfAttention(Module):

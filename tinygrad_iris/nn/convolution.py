@@ -14,11 +14,7 @@ from ..engine.ops.shapes import reshape, transpose
 from ..engine.tensor import Tensor, as_tensor
 from .init import glorot_uniform, new_parameter
 from .module import Module
-from .support.layer_checks import (
-    as_input,
-    check_images,
-    checked_sizes,
-)
+from .support.layer_checks import as_input, check_images, checked_sizes
 
 
 class Conv2d(Module):

@@ -6,10 +6,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..engine.tensor import Tensor
 from .init import new_parameter
 from .module import Module
-from .support.layer_checks import (
-    checked_input,
-    checked_sizes,
-)
+from .support.layer_checks import checked_input, checked_sizes
 
 
 class _Normalization(Module):

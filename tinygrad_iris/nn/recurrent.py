@@ -8,11 +8,7 @@ from numpy.typing import ArrayLike, DTypeLike
 from ..engine.ops.activations import sigmoid_op
 from .layers import Linear
 from .module import Module
-from .support.layer_checks import (
-    as_input,
-    checked_sequences,
-    checked_sizes,
-)
+from .support.layer_checks import as_input, checked_sequences, checked_sizes
 
 
 class RNN(Module):

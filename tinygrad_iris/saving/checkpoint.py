@@ -77,9 +77,8 @@ def save(
     header["data"] = {} if data is None else describe(data)
     for key, names in ("class_names", class_names), ("feature_names", feature_names):
         header[key] = header["data"].pop(key, None) if names is None else [*map(str, names)]
-    if (taken := model.fit_notes.x_columns) and sorted(taken) == sorted(
-        header["feature_names"] or []
-    ):
+    taken = model.fit_notes.x_columns
+    if taken and sorted(taken) == sorted(header["feature_names"] or []):
         header["feature_names"] = taken  # the order in which the model takes them
     if optimizer is not None:
         paths, saved = _paths(model, optimizer), optimizer.state_dict()

@@ -83,9 +83,10 @@ def _refuse_non_finite(output: Tensor, first_row: int) -> None:
         return
     # A logit of -inf only rules its class out, as long as another class is left.
     best = output.value.max(axis=-1) if output.ndim > 1 else output.value
-    for row in np.nonzero(~np.isfinite(best))[0]:
+    rows = np.nonzero(~np.isfinite(best))[0]
+    if len(rows):
         raise AnomalyError(
-            f"the model's output for row {first_row + row} holds NaN or an overflow. "
+            f"the model's output for row {first_row + rows[0]} holds NaN or an overflow. "
             "Call the model under tg.detect_anomaly() to see where that began."
         )
 
@@ -125,8 +126,7 @@ def evaluate(
     spec, notes = InputSpec(model), model.fit_notes
     x, y = spec.samples(x, y)
     if loss is None and notes.loss == OWN_LOSS:
-        metrics = evaluate(model, x, y, _nan_or_zero)
-        return {name: value for name, value in metrics.items() if name != "loss"}
+        loss = _nan_or_zero
     loss = loss or job.LOSSES.get(notes.loss or "") or job.USUAL_LOSS[notes.job or "classes"]
     with evaluating():
         probe, its_job = Probe(model, x), notes.job
@@ -134,7 +134,10 @@ def evaluate(
             its_job = job.job_for(loss, probe.output, y)
             its_job = None if its_job == "values" else its_job
         job.check_output(probe.output, loss)
-        return Evaluator(model, loss, its_job, x, y, probe.block_size())()
+        metrics = Evaluator(model, loss, its_job, x, y, probe.block_size())()
+    if loss is _nan_or_zero:
+        del metrics["loss"]
+    return metrics
 
 
 def _nan_or_zero(output: Tensor, y: Array) -> float:

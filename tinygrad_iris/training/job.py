@@ -48,9 +48,8 @@ def job_for(loss: Loss, output: Tensor, y: Array, assigned: str | None = None) -
     shape, is_own_loss = (len(y), *output.shape[1:]), loss is not mse_loss
     n_columns = shape[-1] if len(shape) > 1 else 1
     if n_columns > 1 and y.shape == shape:
-        are_probabilities = (y >= 0).all() and np.allclose(
-            y.sum(axis=-1), 1
-        )  # as smoothed labels are
+        # Smoothed labels are probabilities too.
+        are_probabilities = (y >= 0).all() and np.allclose(y.sum(axis=-1), 1)
         if is_one_hot(y) or (is_own_loss and are_probabilities):
             return "classes"
     elif n_columns > 1 and y.shape in (shape[:-1], (*shape[:-1], 1)):
@@ -86,9 +85,7 @@ def loss_of(output: Tensor, y: Array, loss: Loss) -> Any:
     """`loss(output, y)`, with a last softmax or sigmoid counted once and `y` shaped to fit."""
     if loss is cross_entropy:
         return cross_entropy(output, y, from_logits=not ends_in("softmax", output))
-    if (
-        y.size == len(y) == output.size
-    ):  # one target per sample: a column and a vector mean the same
+    if y.size == len(y) == output.size:  # with one target each, a column and a vector are the same
         y = y.reshape(output.shape)
     if loss is binary_cross_entropy:
         return binary_cross_entropy(output, y, from_logits=not ends_in("sigmoid", output))
@@ -134,7 +131,7 @@ def metric_on(job: str | None, y: Array) -> Callable[[Array], dict[str, float]]:
     columns = y.reshape(len(y), -1).astype(np.float64)
     varies = np.ptp(columns, axis=0) > 0
     spread = np.where(varies, columns.var(axis=0) * len(y), 1)
-    # As in scikit-learn, a column that never varies output 1 if it is met and 0 if it isn't.
+    # As in scikit-learn, a column that never varies scores 1 if it is met and 0 if it isn't.
     return lambda errors: {"r2": 1 - float(np.where(varies, errors / spread, errors > 0).mean())}
 
 

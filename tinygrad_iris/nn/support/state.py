@@ -19,8 +19,10 @@ _CONTAINERS: dict[str, Any] = {"dict": dict, "list": list, "tuple": tuple, "dequ
 
 
 class State(dict[str, Array]):
-    """Arrays by path. `notes` has the form and the place of each buffer, since
-    `forward` may have made it, and a fresh model then lacks it."""
+    """Arrays by path, with `notes` on the form and the place of each buffer.
+
+    `forward` may have made a buffer, and a fresh model then lacks it.
+    """
 
     def __init__(self, arrays: Mapping[str, Array], notes: Mapping[str, Any]) -> None:
         super().__init__(arrays)
@@ -123,11 +125,8 @@ def checked_state(model: HasAttributes, state: Mapping[str, Any]) -> dict[str, A
 
 
 def load_state(model: HasAttributes, state: Mapping[str, Any]) -> None:
-    values, own, notes = (
-        checked_state(model, state),
-        state_members(model),
-        getattr(state, "notes", {}),
-    )
+    values, own = checked_state(model, state), state_members(model)
+    notes = getattr(state, "notes", {})
     refilled: set[int] = set()
     made: dict[Any, Any] = {}  # so that two names for one array stay that
     for path, value in values.items():

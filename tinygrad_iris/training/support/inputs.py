@@ -30,20 +30,18 @@ class InputSpec:
         self.dtype = np.result_type(*{tensor.dtype for tensor in tensors} or [np.float64])
         first = (m for m in held if hasattr(m, "in_features") or hasattr(m, "weight"))
         self.in_features = getattr(next(first, None), "in_features", None)
+        self.x_scaling, y_scaling = _first(held, Standardize), _first(held, Unstandardize)
         # The names that a data frame goes by, if it has them and `fit` has seen no frame.
-        self.scaling = next((each for each in held if isinstance(each, Standardize)), None)
-        self.x_names = _columns_in(held, Standardize) or self.notes.feature_names
-        self.y_names = _columns_in(held, Unstandardize) or self.notes.label_names
+        self.x_names = (self.x_scaling and self.x_scaling.columns) or self.notes.feature_names
+        self.y_names = (y_scaling and y_scaling.columns) or self.notes.label_names
 
     def check_order(self, x: Any, names: list[str] | None) -> None:
         """`Standardize`'s names say how to reorder `x` only if that layer gets `x` as it is."""
-        layer, nodes = self.scaling, list[Node]()
-        if (
-            self.notes.x_columns
-            or not (layer and layer.columns and names)
-            or names == layer.columns
-        ):
+        layer = self.x_scaling
+        is_reordered = layer and layer.columns and names and names != layer.columns
+        if self.notes.x_columns or not is_reordered:
             return
+        nodes: list[Node] = []
         rows = np.atleast_2d(numbers(x, "x"))[:2].astype(self.dtype)
         with evaluating(), using(forward_hook=nodes.append), np.errstate(all="ignore"):
             output_of(self.model, rows)
@@ -143,8 +141,8 @@ def numbers(values: Any, name: str) -> Array:
     return array
 
 
-def _columns_in(held: list[Any], kind: type[Standardize | Unstandardize]) -> list[str] | None:
-    return next((layer.columns for layer in held if isinstance(layer, kind)), None)
+def _first(held: list[Any], kind: type) -> Any:
+    return next((layer for layer in held if isinstance(layer, kind)), None)
 
 
 def _in_order(given: Any, role: str, seen: list[str] | None, likely: list[str] | None) -> Array:

@@ -126,8 +126,11 @@ class Task:
 
     def metrics(self) -> dict[str, float]:
         with evaluating(), np.errstate(all="ignore"):
-            parts = self.evaluators.items()
-            return {prefix + name: value for prefix, of in parts for name, value in of().items()}
+            return {
+                prefix + name: value
+                for prefix, evaluator in self.evaluators.items()
+                for name, value in evaluator().items()
+            }
 
     @contextmanager
     def training_mode(self) -> Iterator[None]:
