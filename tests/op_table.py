@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 from hypothesis.extra import numpy as hnp
 
 import tinygrad_iris as tg
+from tinygrad_iris.engine.gradients.sparse import scattered
 from tinygrad_iris.engine.ops.activations import dropout_op
 from tinygrad_iris.engine.ops.im2col import im2col
 from tinygrad_iris.engine.ops.linalg import cofactors
-from tinygrad_iris.engine.support.sparse import scattered
 
 
 class Case(NamedTuple):

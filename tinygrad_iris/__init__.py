@@ -6,13 +6,14 @@ from typing import TYPE_CHECKING
 
 from . import data, nn, optim
 from .compiler.source import gradient_source
+from .engine.hints import errors as hints
 from .engine.ops.activations import leaky_relu, log_softmax, relu, sigmoid, softmax
 from .engine.ops.gelu import gelu
 from .engine.ops.logsumexp import logsumexp
-from .engine.support import allocator, hints
+from .engine.ops.user_ops import Op
+from .engine.support import allocator
 from .engine.support.mode import no_grad
 from .engine.support.random import manual_seed
-from .engine.support.user_ops import Op
 from .engine.tensor import Tensor
 from .engine.transforms import grad, hessian, jacobian, jvp, value_and_grad, vjp
 from .introspect.anomaly import AnomalyError, detect_anomaly

@@ -15,7 +15,7 @@ from typing import Any
 
 import numpy as np
 
-from ..engine.support.dispatch import full_name
+from ..engine.numpy_api.dispatch import full_name
 from ..engine.support.tracing import check
 from .tracer import Call, Tape, refuse
 

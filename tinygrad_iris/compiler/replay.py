@@ -14,9 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..engine.numpy_api.arrays import Shape
 from ..engine.op import Array
-from ..engine.support.arrays import Shape
-from ..engine.support.pytrees import map_nested
+from ..engine.support.nested import map_nested
 from .tracer import Call, Tape, Tracer
 
 Program = list[Callable[[], object]]

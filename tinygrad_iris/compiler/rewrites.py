@@ -11,9 +11,9 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.numpy_api.arrays import FLOATS, Shape
 from ..engine.op import Array
 from ..engine.ops.reductions import Axis, reduced_axes
-from ..engine.support.arrays import FLOATS, Shape
 from ..engine.support.tracing import primitive
 from .tracer import Tracer
 

@@ -10,19 +10,20 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.gradients.graph import Step
 from ..engine.node import Node
+from ..engine.numpy_api.arrays import as_array
+from ..engine.numpy_api.dispatch import full_name, value_of
 from ..engine.op import Array
 from ..engine.ops.activations import dropout_op
-from ..engine.support.arguments import Argnums, check_scalar, positions_in
-from ..engine.support.arrays import as_array
-from ..engine.support.dispatch import full_name, value_of
-from ..engine.support.dry_run import dry_run
-from ..engine.support.graph import Step
 from ..engine.support.mode import using
-from ..engine.support.pytrees import arrays_in, branches_of, map_nested, unflatten
+from ..engine.support.nested import map_nested
 from ..engine.support.text import Text
 from ..engine.tensor import Tensor
-from ..engine.transforms import Recording, gradients_of
+from ..engine.transforms.arguments import Argnums, check_scalar, positions_in
+from ..engine.transforms.derivatives import Recording, gradients_of
+from ..engine.transforms.pytrees import arrays_in, branches_of, unflatten
+from ..engine.writes.dry_run import dry_run
 from .printing import Printer, is_helper, is_table, tidy
 from .tracer import Call, Tape, Tracer, refuse
 

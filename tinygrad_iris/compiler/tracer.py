@@ -15,11 +15,11 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ..engine.numpy_api.arrays import Shape
+from ..engine.numpy_api.dispatch import dispatch, full_name
+from ..engine.numpy_api.methods import ArrayMethods, method
 from ..engine.op import Array, Options
-from ..engine.support.arrays import Shape
-from ..engine.support.dispatch import dispatch, full_name
-from ..engine.support.methods import ArrayMethods, method
-from ..engine.support.pytrees import flattened, map_nested
+from ..engine.support.nested import flattened, map_nested
 from ..engine.support.random import generator, uniform_like
 from ..engine.support.tracing import BaseTracer, check, concrete, is_traced
 from ..engine.tensor import Tensor

@@ -12,10 +12,10 @@ from heapq import heappop, heappush
 
 import numpy as np
 
+from .gradients.graph import Step, broadcast_axes  # a Step is what `explain` prints a row of
+from .gradients.sparse import add_gradients, to_dense  # read them as `a + b` and as no change
 from .node import Node
 from .op import Array
-from .support.graph import Step, broadcast_axes  # a Step is what `explain` prints a row of
-from .support.sparse import add_gradients, to_dense  # read them as `a + b` and as no change
 
 
 def backpropagate(

@@ -15,16 +15,20 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .backward import backpropagate
+from .gradients.accumulation import GradSum, accumulate, assigned_grad, start_of_pass
+from .gradients.graph import inputs_of
 from .node import Node
+from .numpy_api.array_protocol import ArrayProtocol  # all the other ways to call an op; see below
+from .numpy_api.arrays import (  # each checks a value, and copies it
+    as_floats,
+    as_operand,
+    shaped_like,
+)
 from .op import Array, Op, Options
 from .ops.arithmetic import add, divide, matmul, multiply, negative, power, subtract
-from .support.accumulation import GradSum, accumulate, assigned_grad, start_of_pass
-from .support.array_protocol import ArrayProtocol  # all the other ways to call an op; see below
-from .support.arrays import as_floats, as_operand, shaped_like  # each checks a value, and copies it
-from .support.copy_on_write import WritableCopy, absorb_writes, writable_copy
-from .support.graph import inputs_of
 from .support.mode import current_mode  # this thread's settings, such as `no_grad()`
-from .support.writes import Origin  # marks parameters, and says whether `.data` may be written
+from .writes.copy_on_write import WritableCopy, absorb_writes, writable_copy
+from .writes.origin import Origin  # marks parameters, and says whether `.data` may be written
 
 
 class Tensor(ArrayProtocol):

@@ -10,12 +10,12 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..engine.gradients.graph import Step
+from ..engine.gradients.sparse import SparseGradient
 from ..engine.node import Node
+from ..engine.numpy_api.dispatch import value_of
 from ..engine.op import Array
-from ..engine.support.dispatch import value_of
-from ..engine.support.graph import Step
 from ..engine.support.mode import using
-from ..engine.support.sparse import SparseGradient
 from ..engine.support.tracing import concrete
 
 _lines: WeakKeyDictionary[Node, str] = WeakKeyDictionary()  # the user's line that made each node

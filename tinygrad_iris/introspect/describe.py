@@ -13,10 +13,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..engine.backward import backpropagate
+from ..engine.gradients.accumulation import start_of_pass
+from ..engine.gradients.graph import Step, topological_sort
 from ..engine.node import Node
 from ..engine.op import Array
-from ..engine.support.accumulation import start_of_pass
-from ..engine.support.graph import Step, topological_sort
 from ..engine.tensor import Tensor
 
 _MOST_VALUES_SHOWN = 4

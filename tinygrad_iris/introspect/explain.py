@@ -9,9 +9,9 @@ from unicodedata import east_asian_width
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..engine.gradients.graph import Step, broadcast_axes
+from ..engine.gradients.sparse import to_dense
 from ..engine.node import Node
-from ..engine.support.graph import Step, broadcast_axes
-from ..engine.support.sparse import to_dense
 from ..engine.tensor import Tensor
 from .describe import brief, describe_rule, node_names, watched_pass
 

@@ -13,18 +13,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
+from ..engine.gradients.graph import topological_sort
 from ..engine.node import Node
+from ..engine.numpy_api.arrays import as_array
+from ..engine.numpy_api.dispatch import value_of
 from ..engine.op import Array
 from ..engine.ops.elementwise import identity
-from ..engine.support.arrays import as_array
-from ..engine.support.dispatch import value_of
-from ..engine.support.dry_run import dry_run, substituted
-from ..engine.support.graph import topological_sort
 from ..engine.support.mode import using
-from ..engine.support.pytrees import arrays_in, unflatten
 from ..engine.support.random import generator
 from ..engine.tensor import Tensor, as_tensor, is_parameter
-from ..engine.transforms import gradients_of, on_tensors
+from ..engine.transforms.derivatives import gradients_of, on_tensors
+from ..engine.transforms.pytrees import arrays_in, unflatten
+from ..engine.writes.dry_run import dry_run, substituted
 from .differences import Verdict, judge, measure
 
 Function = Callable[[], Tensor]  # it reads its leaves, whose values the checker changes

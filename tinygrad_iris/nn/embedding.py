@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..engine.support.arrays import as_array
-from ..engine.support.dispatch import value_of
+from ..engine.numpy_api.arrays import as_array
+from ..engine.numpy_api.dispatch import value_of
 from ..engine.support.random import generator
 from ..engine.support.tracing import concrete, holds
 from .init import new_parameter

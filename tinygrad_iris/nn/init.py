@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..engine.numpy_api.arrays import Shape, float_dtype
 from ..engine.op import Array
-from ..engine.support.arrays import Shape, float_dtype
 from ..engine.support.random import generator
 from ..engine.tensor import Tensor
 

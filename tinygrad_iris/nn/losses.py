@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..engine.hints.errors import with_hints  # explains the keywords that only PyTorch has
 from ..engine.op import Array, Op
 from ..engine.ops.activations import log_softmax_op
-from ..engine.support.hints import with_hints  # explains the keywords that only PyTorch has
 from .support import loss_checks  # each check returns the arguments as Tensors of fitting shapes
 from .support.loss_checks import log_of  # `log(p)`, with no NaN where p and its target are both 0
 

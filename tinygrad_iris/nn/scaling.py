@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..engine.numpy_api.arrays import as_floats, refuse_matrix_or_mask
 from ..engine.ops.elementwise import in_dtype_of
-from ..engine.support.arrays import as_floats, refuse_matrix_or_mask
 from ..engine.tensor import Tensor, as_tensor
 from .module import Module
 from .support.columns import by_name, columns_of, names_among

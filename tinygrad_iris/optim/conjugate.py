@@ -9,8 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..engine.backward import backpropagate
+from ..engine.gradients.accumulation import start_of_pass
 from ..engine.op import Array
-from ..engine.support.accumulation import start_of_pass
 from ..engine.support.mode import using
 from ..engine.tensor import Tensor
 from .support.checks import checked_parameters

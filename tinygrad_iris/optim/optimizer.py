@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Mapping
 from typing import Any
 
+from ..engine.gradients.accumulation import note_step
 from ..engine.op import Array
-from ..engine.support.accumulation import note_step
 from ..engine.tensor import Tensor, assign
 from .support.checks import check_update, checked_gradients, checked_parameters, in_range
 from .support.state import State, load_state, state_of  # a State holds a step count and moments

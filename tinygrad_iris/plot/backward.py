@@ -10,10 +10,10 @@ from matplotlib.patches import FancyArrowPatch
 from matplotlib.path import Path
 from numpy.typing import ArrayLike
 
+from ..engine.gradients.graph import Step
+from ..engine.gradients.sparse import to_dense
 from ..engine.node import Node
 from ..engine.op import Array
-from ..engine.support.graph import Step
-from ..engine.support.sparse import to_dense
 from ..engine.tensor import Tensor
 from ..introspect.describe import brief, node_names, watched_pass
 from .layout import FONT_SIZE, Box, lay_out

@@ -7,7 +7,7 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from ..engine.support.dispatch import value_of
+from ..engine.numpy_api.dispatch import value_of
 from .style import as_typed, colour, figure_maker, legend
 
 

@@ -10,8 +10,8 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..data.dataset import Dataset, describe
+from ..engine.hints.errors import with_hints
 from ..engine.op import Array
-from ..engine.support.hints import with_hints
 from ..engine.support.random import generator
 from ..nn.module import Module
 from ..nn.scaling import Unstandardize

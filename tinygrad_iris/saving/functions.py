@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 
 from ..data.dataset import Dataset
+from ..engine.numpy_api.dispatch import value_of
 from ..engine.op import Array, Op
-from ..engine.support.dispatch import value_of
 from ..engine.tensor import Tensor
 from ..nn.module import Module
 from ..nn.support.state import is_scratch

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
+from ..engine.numpy_api.dispatch import value_of
 from ..engine.op import Array
-from ..engine.support.dispatch import value_of
 from ..engine.tensor import Tensor, is_parameter
 from ..nn.module import Module
 from ..nn.support.fit_notes import OWN_LOSS

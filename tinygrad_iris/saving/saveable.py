@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from ..engine.support.dispatch import is_activation
+from ..engine.numpy_api.dispatch import is_activation
 from ..engine.tensor import Tensor, is_parameter
 from ..nn.layers import Sequential
 from ..nn.module import Module

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..engine.numpy_api.arrays import as_array
+from ..engine.numpy_api.dispatch import value_of
 from ..engine.op import Array
-from ..engine.support.arrays import as_array
-from ..engine.support.dispatch import value_of
 from ..engine.tensor import Tensor, wrap
 from ..introspect.anomaly import AnomalyError
 from ..nn.module import Module

@@ -10,9 +10,9 @@ from op_table import TABLE
 from support import P, central_differences, times
 
 import tinygrad_iris as tg
+from tinygrad_iris.engine.gradients.graph import topological_sort
+from tinygrad_iris.engine.numpy_api.dispatch import IMPLEMENTATIONS
 from tinygrad_iris.engine.op import Op
-from tinygrad_iris.engine.support.dispatch import IMPLEMENTATIONS
-from tinygrad_iris.engine.support.graph import topological_sort
 
 
 def check_value_and_first_derivative(f, arrays, plain):

@@ -6,11 +6,11 @@ First come the ops, and then the public functions, which take a list or an array
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..numpy_api.dispatch import activation  # lists a function, so that `x.relu()` can find it
 from ..op import Array, Op
-from ..support.dispatch import activation  # lists a function, so that `x.relu()` can find it
-from ..support.kernels import masked  # `masked(g, mask)` is g where the mask is true, and else 0
-from ..support.probabilities import remembering_logits
 from ..tensor import Tensor, as_tensor
+from .kernels import masked  # `masked(g, mask)` is g where the mask is true, and else 0
+from .probabilities import remembering_logits
 
 relu_op = Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: masked(g, x > 0))
 leaky_relu_op = Op(

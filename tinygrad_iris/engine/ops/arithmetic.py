@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from ..op import Array, Op
-from ..support.kernels import raised  # `a ** b`, but quicker
+from .kernels import raised  # `a ** b`, but quicker
 
 add = Op("add", np.add, lambda g, out, a, b: g, lambda g, out, a, b: g)
 subtract = Op("subtract", np.subtract, lambda g, out, a, b: g, lambda g, out, a, b: -g)

@@ -4,14 +4,14 @@ from typing import Any
 
 import numpy as np
 
+from ..gradients.graph import topological_sort
+from ..gradients.sparse import Index
+from ..numpy_api.dispatch import implements
 from ..op import Array, Op
-from ..support.dispatch import implements
-from ..support.graph import topological_sort
-from ..support.kernels import masked
-from ..support.sparse import Index
 from ..support.tracing import primitive
 from ..tensor import assign, wrap
 from .indexing import kept_index
+from .kernels import masked
 
 
 @primitive

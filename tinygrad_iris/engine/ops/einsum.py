@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from ..gradients.sparse import scattered
+from ..numpy_api.dispatch import implements
 from ..op import Array, Op, Rule
-from ..support.dispatch import implements
-from ..support.sparse import scattered
 from ..support.tracing import concrete
 from .shapes import as_part
 

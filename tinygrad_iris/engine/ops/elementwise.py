@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..numpy_api.arrays import FLOATS, as_array
+from ..numpy_api.dispatch import NoRule, implements, ufunc_op, value_of
 from ..op import Array, Op
-from ..support.arrays import FLOATS, as_array
-from ..support.dispatch import NoRule, implements, ufunc_op, value_of
-from ..support.kernels import masked
-from ..support.writes import Origin
 from ..tensor import Tensor, as_tensor
+from ..writes.origin import Origin
 from .arithmetic import add, divide, matmul, multiply, negative, power, subtract
+from .kernels import masked
 
 for _op in add, subtract, multiply, divide, negative, power, matmul:
     implements(getattr(np, _op.name))(_op)  # so that `np.add(a, b)` is `a + b`

@@ -5,8 +5,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..numpy_api.dispatch import activation
 from ..op import Array, Op
-from ..support.dispatch import activation
 from ..tensor import Tensor, as_tensor
 
 # x * Φ(x), where the normal distribution's Φ(x) is nearly (1 + tanh(A x + B x³)) / 2.

@@ -12,8 +12,8 @@ from typing import Any
 
 import numpy as np
 
+from ..gradients.sparse import scatter, scattered
 from ..op import Array, Op
-from ..support.sparse import scatter, scattered
 
 
 def _plan(x: Array, size: int, stride: int, padding: int) -> tuple[Any, Any, Any]:

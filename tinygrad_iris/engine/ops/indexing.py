@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from ..gradients.sparse import Index, SparseGradient
+from ..numpy_api.array_protocol import as_row
+from ..numpy_api.arrays import refuse_matrix_or_mask
+from ..numpy_api.dispatch import implements
 from ..op import Array, Op
-from ..support.array_protocol import as_row
-from ..support.arrays import refuse_matrix_or_mask
-from ..support.dispatch import implements
-from ..support.sparse import Index, SparseGradient
 from ..support.tracing import BaseTracer, is_traced, primitive
 from ..tensor import Tensor
 from .elementwise import constant

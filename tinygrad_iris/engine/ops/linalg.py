@@ -5,15 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.linalg import inv, solve
 
+from ..gradients.sparse import scattered
+from ..numpy_api.dispatch import NoRule, implements
 from ..op import Array, Op
-from ..support.dispatch import NoRule, implements
-from ..support.sparse import scattered
 from ..support.tracing import primitive
-from ..support.variadic import Variadic
 from ..tensor import Tensor
 from .elementwise import nonzero
 from .indexing import index
 from .reductions import Axis, aligned, reduced_axes
+from .variadic import Variadic
 
 
 def _solve_rule(g: Array, out: Array, a: Array, b: Array) -> list[Array]:

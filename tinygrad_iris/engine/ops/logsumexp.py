@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ..numpy_api.dispatch import activation
 from ..op import Array, Op
-from ..support.dispatch import activation
 from ..tensor import Tensor, as_tensor
 from .activations import softmax_op
 from .reductions import Axis, aligned

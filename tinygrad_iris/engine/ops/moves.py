@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from ..gradients.sparse import scattered
+from ..numpy_api.dispatch import NoRule, implements
 from ..op import Array, Op
-from ..support.dispatch import NoRule, implements
-from ..support.pytrees import map_nested
-from ..support.sparse import scattered
+from ..support.nested import map_nested
 from ..tensor import Tensor
 from .elementwise import constant
 from .shapes import as_part

@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ..numpy_api.dispatch import NoRule, implements
 from ..op import Op
-from ..support.dispatch import NoRule, implements
 from .arithmetic import matmul, multiply
 from .shapes import reshape
 

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+from ..numpy_api.dispatch import implements
 from ..op import Array, Op
-from ..support.dispatch import implements
-from ..support.kernels import masked
 from ..tensor import Tensor
 from .elementwise import nonzero
+from .kernels import masked
 from .shapes import along
 
 Axis = int | tuple[int, ...] | None

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from ..numpy_api.arrays import as_array
+from ..numpy_api.dispatch import implements, value_of
 from ..op import Array, Op
-from ..support.arrays import as_array
-from ..support.dispatch import implements, value_of
-from ..support.variadic import Variadic
 from ..tensor import Tensor
 from .elementwise import astype
+from .variadic import Variadic
 
 
 def _transpose_rule(g: Array, out: Array, x: Array, axes: tuple[int, ...]) -> Array:
@@ -46,7 +46,7 @@ def along(axis: int, ndim: int, part: Any) -> tuple[Any, ...]:
 
 
 def as_part(result: Tensor, of: Tensor) -> Tensor:
-    """Mark a result that NumPy would have made a view. See support/writes.py."""
+    """Mark a result that NumPy would have made a view. See writes/origin.py."""
     result._origin = of._origin.of_part()
     return result
 

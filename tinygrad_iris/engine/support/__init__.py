@@ -1,1 +1,1 @@
-"""The engine's checks, bookkeeping and speed-ups. The lessons above can be read without them."""
+"""What all of the engine shares, such as the mode, the random generator and the tracing hooks."""

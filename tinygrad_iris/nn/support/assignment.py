@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from ...engine.support.graph import leaves_behind
+from ...engine.gradients.graph import leaves_behind
 from ...engine.support.mode import current_mode
 from ...engine.tensor import Tensor, is_parameter
 from .walk import contents, walk

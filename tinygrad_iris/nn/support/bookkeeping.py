@@ -5,10 +5,10 @@ from functools import partial, wraps
 from reprlib import recursive_repr
 from typing import Any
 
-from ...engine.support.copies import is_dead_end
-from ...engine.support.graph import leaves_behind
+from ...engine.gradients.graph import leaves_behind
 from ...engine.support.tracing import is_traced
 from ...engine.tensor import Tensor
+from ...engine.writes.copies import is_dead_end
 from .assignment import check_assignment
 from .fit_notes import FitNotes, with_job
 from .mode import call_hook, forced_mode

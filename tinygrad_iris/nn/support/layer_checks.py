@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ...engine.support.arrays import as_array
-from ...engine.support.dispatch import value_of
+from ...engine.numpy_api.arrays import as_array
+from ...engine.numpy_api.dispatch import value_of
 from ...engine.support.tracing import holds
 from ...engine.tensor import Tensor, wrap
 

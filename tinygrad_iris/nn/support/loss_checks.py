@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from ...engine.numpy_api.arrays import as_array
 from ...engine.ops.elementwise import in_dtype_of
-from ...engine.support.arrays import as_array
-from ...engine.support.probabilities import Source, source_of
+from ...engine.ops.probabilities import Source, source_of
 from ...engine.support.tracing import concrete, holds
 from ...engine.tensor import Tensor, as_tensor, wrap
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.numpy_api.arrays import as_array, float_dtype
+from ...engine.numpy_api.dispatch import needs_grad, value_of
 from ...engine.op import Array
-from ...engine.support.arrays import as_array, float_dtype
-from ...engine.support.dispatch import needs_grad, value_of
 from ...engine.support.mode import current_mode
 from ...engine.tensor import Tensor, assign, is_parameter
 from .walk import PLAIN, HasAttributes, Member, contents, is_ours, walk

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from ... import nn
-from ...engine.support.pytrees import arrays_in
 from ...engine.support.text import Text
 from ...engine.tensor import Tensor, is_parameter
+from ...engine.transforms.pytrees import arrays_in
 from .mode import evaluating, watching_calls
 from .walk import HasAttributes, is_ours, walk
 

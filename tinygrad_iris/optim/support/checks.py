@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
+from ...engine.gradients.accumulation import check_fresh, first_frame_outside, gradients_in
 from ...engine.op import Array
-from ...engine.support.accumulation import check_fresh, first_frame_outside, gradients_in
 from ...engine.tensor import Tensor, is_parameter
 from .state import State
 

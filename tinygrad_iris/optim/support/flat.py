@@ -11,8 +11,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ...engine.gradients.accumulation import note_step
 from ...engine.op import Array
-from ...engine.support.accumulation import note_step
 from ...engine.tensor import Tensor, assign
 from ..optimizer import Optimizer
 from .checks import checked_gradients

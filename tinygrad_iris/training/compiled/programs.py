@@ -17,8 +17,8 @@ from ...compiler.replay import Buffers, Program, program_for, run, zeros
 from ...compiler.rewrites import EXACT, QUICKEST
 from ...compiler.tracer import Tape, Tracer, Untraceable
 from ...engine.backward import backpropagate
+from ...engine.gradients.accumulation import set_gradients
 from ...engine.op import Array
-from ...engine.support.accumulation import set_gradients
 from ...engine.support.mode import using
 from ...engine.support.random import generator
 from ...engine.tensor import Tensor, wrap

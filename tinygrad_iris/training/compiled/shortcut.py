@@ -11,8 +11,8 @@ import numpy as np
 
 from ... import nn
 from ...compiler.tracer import Untraceable
+from ...engine.numpy_api.dispatch import IMPLEMENTATIONS, is_activation
 from ...engine.op import Array
-from ...engine.support.dispatch import IMPLEMENTATIONS, is_activation
 from ...engine.support.mode import current_mode
 from ...engine.tensor import Tensor
 from ...nn.support.fit_notes import FitNotes

@@ -7,10 +7,10 @@ from typing import Any, NoReturn
 
 import numpy as np
 
+from ...engine.gradients.accumulation import gradients_in
+from ...engine.gradients.graph import leaves_behind
 from ...engine.node import counter
 from ...engine.op import Array
-from ...engine.support.accumulation import gradients_in
-from ...engine.support.graph import leaves_behind
 from ...engine.support.mode import using
 from ...engine.support.random import generator
 from ...engine.tensor import assign

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from ...engine.node import Node
+from ...engine.numpy_api.arrays import refuse_matrix_or_mask
+from ...engine.numpy_api.dispatch import needs_grad, value_of
 from ...engine.op import Array
-from ...engine.support.arrays import refuse_matrix_or_mask
-from ...engine.support.dispatch import needs_grad, value_of
 from ...engine.support.mode import using
 from ...engine.tensor import Tensor, as_tensor, wrap
 from ...nn.module import Module

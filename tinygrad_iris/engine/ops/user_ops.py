@@ -10,13 +10,13 @@ from typing import Any
 import numpy as np
 
 from .. import op
+from ..gradients.graph import broadcast_axes
+from ..numpy_api.arrays import as_array, as_floats
+from ..numpy_api.dispatch import needs_grad, value_of
 from ..op import Array, Options, Rule
+from ..support.nested import map_nested
+from ..support.tracing import is_traced
 from ..tensor import Tensor, wrap
-from .arrays import as_array, as_floats
-from .dispatch import needs_grad, value_of
-from .graph import broadcast_axes
-from .pytrees import map_nested
-from .tracing import is_traced
 
 
 class Op(op.Op):

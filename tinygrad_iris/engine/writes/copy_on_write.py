@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from ..numpy_api.arrays import same
 from ..op import Array
-from .arrays import same
 
 # The copy, and a weak reference to the array through which the user sees it.
 WritableCopy = tuple[Array, weakref.ref[Array]]

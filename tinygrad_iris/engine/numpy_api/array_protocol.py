@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
+from ..hints.errors import HidesAbsent
 from ..op import Array
+from ..writes.copies import pickled
+from ..writes.origin import LOST_WRITE, Origin
 from .arrays import as_array
-from .copies import pickled
 from .dispatch import IMPLEMENTATIONS, dispatch, needs_grad, value_of
-from .hints import HidesAbsent
 from .methods import ArrayMethods, method
-from .writes import LOST_WRITE, Origin
 
 
 def _activation(name: str) -> Callable[..., Any]:
@@ -77,7 +77,7 @@ class ArrayProtocol(ArrayMethods, metaclass=HidesAbsent):
     def __reversed__(self) -> Iterator[Any]:
         return iter(self[::-1])
 
-    # Writes. writes.py has the table of what each one does.
+    # Writes. writes/origin.py has the table of what each one does.
 
     def __inplace__(self: Any, result: Any) -> Any:
         if self._origin is Origin.ROW_OF_USER:

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from ..node import Node, counter
+from ..numpy_api.arrays import same, shaped_like
 from ..op import Array
-from .arrays import same, shaped_like
 
 _adding = Lock()  # or two threads that add to one `.grad` would lose one of their sums
 

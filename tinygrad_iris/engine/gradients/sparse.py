@@ -9,10 +9,10 @@ from typing import Any
 
 import numpy as np
 
+from ..numpy_api.arrays import Shape
 from ..op import Array
-from .arrays import Shape
-from .tracing import primitive
-from .variadic import Variadic
+from ..ops.variadic import Variadic
+from ..support.tracing import primitive
 
 Index = tuple[Any, ...]
 

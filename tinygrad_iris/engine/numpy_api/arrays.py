@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from ..op import Array, Op
-from .tracing import is_traced
+from ..support.tracing import is_traced
 
 Shape = tuple[int, ...]
 FLOATS = (np.dtype(np.float32), np.dtype(np.float64))

@@ -5,9 +5,9 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 from ..node import Node
+from ..numpy_api.arrays import as_floats
+from ..numpy_api.dispatch import is_tensor
 from ..op import Array
-from .arrays import as_floats
-from .dispatch import is_tensor
 
 
 class Step(NamedTuple):

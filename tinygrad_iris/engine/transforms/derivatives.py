@@ -12,18 +12,18 @@ from typing import Any
 
 import numpy as np
 
-from .backward import backpropagate
-from .node import Node, counter
-from .op import Array, Options
-from .ops.elementwise import identity
-from .support import user_ops
-from .support.arguments import Argnums, by_argnums, check_scalar, matching_arrays, positions_in
-from .support.arrays import FLOATS, as_floats
-from .support.dispatch import needs_grad, value_of
-from .support.graph import topological_sort
-from .support.mode import current_mode, using
-from .support.pytrees import arrays_in, unflatten
-from .tensor import Tensor, as_tensor, wrap
+from ..backward import backpropagate
+from ..gradients.graph import topological_sort
+from ..node import Node, counter
+from ..numpy_api.arrays import FLOATS, as_floats
+from ..numpy_api.dispatch import needs_grad, value_of
+from ..op import Array, Options
+from ..ops import user_ops
+from ..ops.elementwise import identity
+from ..support.mode import current_mode, using
+from ..tensor import Tensor, as_tensor, wrap
+from .arguments import Argnums, by_argnums, check_scalar, matching_arrays, positions_in
+from .pytrees import arrays_in, unflatten
 
 Function = Callable[..., Any]
 _MOST_ELEMENTS = 10**9  # of a Jacobian

@@ -13,16 +13,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from ..numpy_api.arrays import same
 from ..op import Array, Op, Options
-from ..ops.elementwise import astype, identity
-from ..ops.indexing import index, take
-from ..ops.moves import REARRANGING
-from ..ops.shapes import broadcast_to, concatenate, reshape, stack, transpose
+from ..support.mode import using
+from ..support.tracing import concrete
 from ..tensor import Tensor, is_parameter, wrap
-from .arrays import same
-from .copies import pickled
-from .mode import using
-from .tracing import concrete
+from ..writes.copies import pickled
+from .elementwise import astype, identity
+from .indexing import index, take
+from .moves import REARRANGING
+from .shapes import broadcast_to, concatenate, reshape, stack, transpose
 
 _MOVING = {identity, astype, reshape, transpose, broadcast_to, index, take, concatenate, stack}
 _MOVING |= {*REARRANGING}

@@ -5,8 +5,8 @@ from contextlib import contextmanager
 
 from ..node import Node
 from ..op import Array
+from ..support.mode import using
 from ..tensor import Tensor, assign
-from .mode import using
 
 
 @contextmanager

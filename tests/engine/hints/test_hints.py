@@ -6,7 +6,7 @@ from support import P
 
 import tinygrad_iris as tg
 import tinygrad_iris.nn.functional as F
-from tinygrad_iris.engine.support.pytorch_spellings import KEYWORDS, SPELLINGS
+from tinygrad_iris.engine.hints.pytorch_spellings import KEYWORDS, SPELLINGS
 
 KEYWORD_CALLS = [
     "tg.load(path, weights_only=True)",

@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from ..hints.errors import keyword_hint, with_hints
 from ..op import Array, Op, Options, Rule
-from .hints import keyword_hint, with_hints
-from .mode import current_mode
-from .pytrees import map_nested
+from ..support.mode import current_mode
+from ..support.nested import map_nested
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 

@@ -1,6 +1,6 @@
 """Pytrees, as JAX calls them: nested dicts, lists and tuples of arrays, such as parameters."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from copy import copy
 from typing import Any
 
@@ -44,20 +44,3 @@ def unflatten(tree: Any, arrays: Iterator[Any]) -> Any:
     for key, item in items.items():
         filled[key] = item
     return filled
-
-
-def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
-    """Apply `function` to everything inside lists, tuples and dicts, numbers included."""
-    if type(value) in (list, tuple):
-        return type(value)([map_nested(function, item) for item in value])
-    if type(value) is dict:
-        return {key: map_nested(function, item) for key, item in value.items()}
-    return function(value)
-
-
-def flattened(value: Any) -> list[Any]:
-    """Everything inside lists, tuples and dicts, numbers included."""
-    if type(value) in (list, tuple, dict):
-        items = value.values() if type(value) is dict else value
-        return [inner for item in items for inner in flattened(item)]
-    return [value]

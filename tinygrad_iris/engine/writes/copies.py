@@ -3,8 +3,8 @@
 from typing import Any, NoReturn
 
 from ..op import Op
-from .mode import using
-from .writes import Origin
+from ..support.mode import using
+from .origin import Origin
 
 
 def pickled(tensor: Any, kind: type) -> tuple[Any, ...]:

@@ -1,0 +1,1 @@
+"""The sums behind `.grad`, sparse gradients, and looking at a graph."""

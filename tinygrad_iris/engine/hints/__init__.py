@@ -1,0 +1,1 @@
+"""PyTorch's spellings, and the errors that translate them."""

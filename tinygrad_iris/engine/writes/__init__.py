@@ -1,0 +1,1 @@
+"""Writing to a tensor without changing a recorded graph: `.data`, copies and dry runs."""
