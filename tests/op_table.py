@@ -87,6 +87,11 @@ def dot_shapes(draw):
     return left, tuple(right)
 
 
+def plain_dot(a, b):
+    """NumPy 2.6 deprecates `np.dot` on a stack, and names this in its place."""
+    return np.tensordot(a, b, (-1, -2)) if a.ndim and b.ndim > 2 else np.dot(a, b)
+
+
 @st.composite
 def joining(draw, f):
     shape = draw(shapes(min_dims=1))
@@ -471,7 +476,7 @@ TABLE = {
         for f in (np.add, np.maximum, np.minimum)
     },
     "matmul": of_shapes(np.matmul, matmul_shapes),
-    "dot": of_shapes(np.dot, dot_shapes()),
+    "dot": of_shapes(np.dot, dot_shapes(), plain_dot),
     "outer": of_shapes(np.outer, st.tuples(shapes(max_dims=2), shapes(max_dims=2))),
     "linear": layer_on(st.tuples(sides)),
     "Linear on one row or on stacked batches": layer_on(st.just(()) | st.tuples(sides, sides)),

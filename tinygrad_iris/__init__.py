@@ -6,12 +6,11 @@ from typing import TYPE_CHECKING
 
 from . import data, nn, optim
 from .compiler.source import gradient_source
-from .engine.hints import errors as hints
+from .engine.hints.errors import refuse_in_module
 from .engine.ops.activations import leaky_relu, log_softmax, relu, sigmoid, softmax
 from .engine.ops.gelu import gelu
 from .engine.ops.logsumexp import logsumexp
 from .engine.ops.user_ops import Op
-from .engine.support import allocator
 from .engine.support.mode import no_grad
 from .engine.support.random import manual_seed
 from .engine.tensor import Tensor
@@ -40,8 +39,4 @@ else:  # out of a type checker's sight, or it would take any name for valid
         """`tg.plot` is loaded on first use, because matplotlib is slow to import."""
         if name == "plot":
             return import_module(f"{__name__}.plot")
-        hints.refuse_attribute(f"module {__name__!r}", "torch", name)
-
-
-hints.install(Tensor, nn, optim)
-allocator.keep_freed_memory()
+        refuse_in_module(__name__, "torch", name)

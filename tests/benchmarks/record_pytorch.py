@@ -9,8 +9,9 @@ import torch
 from torch.nn import functional as F
 
 from tinygrad_iris import nn
+from tinygrad_iris.engine.hints.pytorch_spellings import SPELLINGS
 
-sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("nn", "optim")]
+sys.path += [str(Path(__file__).parents[1] / folder) for folder in ("nn", "optim", "engine/hints")]
 
 
 def write(path, **results):
@@ -117,7 +118,22 @@ def record_optimizers():
     )
 
 
+def record_spellings():
+    from hint_cases import ARRAYS, IMAGES, NOT_COMPARED, RECORD, X, outcome, x_for
+
+    results = {}
+    for theirs in (each for each in SPELLINGS if not each.startswith(NOT_COMPARED)):
+        names = {"np": np, "torch": torch, "nn": torch.nn, "F": F, "init": torch.nn.init}
+        names |= {name: torch.tensor(array) for name, array in ARRAYS.items()}
+        names["x"] = torch.tensor(x_for(theirs), requires_grad="requires_grad" not in theirs) * 1
+        names["w"] = torch.tensor(X, requires_grad=True)
+        names["images"] = torch.tensor(IMAGES).movedim(-1, 1)
+        results[theirs] = outcome(theirs, theirs, names, lambda images: images.movedim(1, -1))
+    write(RECORD, **results)
+
+
 if __name__ == "__main__":
     torch.set_default_dtype(torch.float64)
     record_layers()
     record_optimizers()
+    record_spellings()

@@ -16,7 +16,7 @@ from numpy.typing import DTypeLike
 
 from ..engine.numpy_api.arrays import Shape
 from ..engine.op import Array
-from ..engine.support.nested import map_nested
+from ..engine.support.calls import map_nested
 from .tracer import Call, Tape, Tracer
 
 Program = list[Callable[[], object]]

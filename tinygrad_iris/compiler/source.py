@@ -16,8 +16,8 @@ from ..engine.numpy_api.arrays import as_array
 from ..engine.numpy_api.dispatch import full_name, value_of
 from ..engine.op import Array
 from ..engine.ops.activations import dropout_op
+from ..engine.support.calls import map_nested, parameters_of
 from ..engine.support.mode import using
-from ..engine.support.nested import map_nested
 from ..engine.support.text import Text
 from ..engine.tensor import Tensor
 from ..engine.transforms.arguments import Argnums, check_scalar, positions_in
@@ -155,7 +155,7 @@ def _refuse_if_shape_varies(call: Call) -> None:
 def _argument_names(f: Callable[..., Any], n: int) -> list[str]:
     names = []
     with suppress(ValueError, TypeError):  # some built-in functions have no signature
-        parameters = inspect.signature(f).parameters.values()
+        parameters = parameters_of(f).values()
         names = [p.name for p in parameters if p.kind <= p.POSITIONAL_OR_KEYWORD]
     return (names + ["x"] * n)[:n]
 

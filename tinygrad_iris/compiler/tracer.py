@@ -19,7 +19,7 @@ from ..engine.numpy_api.arrays import Shape
 from ..engine.numpy_api.dispatch import dispatch, full_name
 from ..engine.numpy_api.methods import ArrayMethods, method
 from ..engine.op import Array, Options
-from ..engine.support.nested import flattened, map_nested
+from ..engine.support.calls import flattened, map_nested
 from ..engine.support.random import generator, uniform_like
 from ..engine.support.tracing import BaseTracer, check, concrete, is_traced
 from ..engine.tensor import Tensor

@@ -13,7 +13,7 @@ from heapq import heappop, heappush
 import numpy as np
 
 from .gradients.graph import Step, broadcast_axes  # a Step is what `explain` prints a row of
-from .gradients.sparse import add_gradients, to_dense  # read them as `a + b` and as no change
+from .gradients.sparse import add_gradients, to_dense
 from .node import Node
 from .op import Array
 
@@ -34,7 +34,7 @@ def backpropagate(
     waiting = [(-root.sequence_number, root)]  # a heap pops its smallest entry, hence the minus
     while waiting:
         _, node = heappop(waiting)
-        g = to_dense(gradients.pop(node))
+        g = to_dense(gradients.pop(node))  # that of `x[i]` is kept sparse until now
         yield node, g
         if node.op is None:  # a leaf
             continue
@@ -44,7 +44,7 @@ def backpropagate(
         for position, vjp in vjps.items():
             parent, contribution = call.parents[position], unbroadcast(vjp, call.args[position])
             if parent in gradients:  # a second path to this parent: paths add up
-                gradients[parent] = add_gradients(gradients[parent], contribution)
+                gradients[parent] = add_gradients(gradients[parent], contribution)  # sparse or not
             else:
                 gradients[parent] = contribution
                 heappush(waiting, (-parent.sequence_number, parent))

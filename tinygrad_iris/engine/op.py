@@ -10,6 +10,8 @@ inputs. It returns the gradient of that one input:
 In matrix terms, a rule multiplies `g` by the op's Jacobian, without ever building that matrix. So
 books and other libraries call it a *vector-Jacobian product*, or VJP.
 
+Users get `tg.Op`, a subclass in ops/user_ops.py that guards the graph against a faulty rule.
+
 Next: ops/arithmetic.py, node.py, backward.py and tensor.py.
 """
 
@@ -56,4 +58,7 @@ class Op:
         return {position: self.rules[position](g, out, *args, **options) for position in wanted}
 
     def __repr__(self) -> str:
-        return f"Op({self.name!r})"
+        """Its name, and where its first rule is written."""
+        code = next((rule.__code__ for rule in self.rules if hasattr(rule, "__code__")), None)
+        place = f", rule at {code.co_filename}:{code.co_firstlineno}" if code else ""
+        return f"Op({self.name!r}{place})"

@@ -8,6 +8,8 @@ right: an array that a tensor has held never changes. What comes from outside is
 tensor gets a new value by pointing to a new array.
 """
 
+from __future__ import annotations
+
 import weakref
 from collections.abc import Sequence
 from typing import Any
@@ -15,15 +17,11 @@ from typing import Any
 from numpy.typing import ArrayLike
 
 from .backward import backpropagate
-from .gradients.accumulation import GradSum, accumulate, assigned_grad, start_of_pass
+from .gradients.accumulation import GradSum, adding, assigned_grad, retained, start_of_pass
 from .gradients.graph import inputs_of
 from .node import Node
-from .numpy_api.array_protocol import ArrayProtocol  # all the other ways to call an op; see below
-from .numpy_api.arrays import (  # each checks a value, and copies it
-    as_floats,
-    as_operand,
-    shaped_like,
-)
+from .numpy_api.array_protocol import ArrayProtocol  # the other ways to an op; see below
+from .numpy_api.arrays import as_floats, as_operand, shaped_like  # each checks a value, and copies
 from .op import Array, Op, Options
 from .ops.arithmetic import add, divide, matmul, multiply, negative, power, subtract
 from .support.mode import current_mode  # this thread's settings, such as `no_grad()`
@@ -58,32 +56,32 @@ class Tensor(ArrayProtocol):
 
     # The forward pass. An operator calls its op, and the op calls `_record`.
 
-    def __add__(self, other: ArrayLike) -> "Tensor":
+    def __add__(self, other: ArrayLike) -> Tensor:
         return add(self, other)
 
-    def __sub__(self, other: ArrayLike) -> "Tensor":
+    def __sub__(self, other: ArrayLike) -> Tensor:
         return subtract(self, other)
 
-    def __mul__(self, other: ArrayLike) -> "Tensor":
+    def __mul__(self, other: ArrayLike) -> Tensor:
         return multiply(self, other)
 
-    def __truediv__(self, other: ArrayLike) -> "Tensor":
+    def __truediv__(self, other: ArrayLike) -> Tensor:
         return divide(self, other)
 
-    def __pow__(self, other: ArrayLike) -> "Tensor":
+    def __pow__(self, other: ArrayLike) -> Tensor:
         return power(self, other)
 
-    def __matmul__(self, other: ArrayLike) -> "Tensor":
+    def __matmul__(self, other: ArrayLike) -> Tensor:
         return matmul(self, other)
 
-    def __neg__(self) -> "Tensor":
+    def __neg__(self) -> Tensor:
         return negative(self)
 
     # `2 * x`, `x *= 2` and `np.multiply(2, x)` reach the same ops, by way of ArrayProtocol. It
     # also has NumPy hand `np.exp(x)` to an op in ops/elementwise.py, and it sends `x.sum()` and
     # `x.mean()` to ops/reductions.py, whose rules spread `g` back over the elements.
 
-    def _record(self, op: Op, inputs: Sequence[Any], options: Options) -> "Tensor":
+    def _record(self, op: Op, inputs: Sequence[Any], options: Options) -> Tensor:
         """Run an op on `inputs`, of which this tensor is one, and add the call to the graph."""
         mode, args, parents = current_mode(), [], {}
         for position, given in enumerate(inputs):
@@ -107,8 +105,11 @@ class Tensor(ArrayProtocol):
         `seed` is the gradient of this tensor itself, which PyTorch calls `gradient`.
         """
         root, g = start_of_pass(self, seed)  # self.node, and the seed: 1 by default
-        gradients = backpropagate(root, g, current_mode().backward_hook)
-        accumulate(gradients)  # `tensor.grad += gradient`, for each node that a tensor retains
+        gradients = retained(backpropagate(root, g, current_mode().backward_hook))  # the leaves'
+        with adding:  # a lock, so that no thread's sum is lost
+            for tensor, gradient, notes in gradients:
+                total = gradient if tensor._grad is None else tensor._grad.total + gradient
+                tensor._grad = GradSum(tensor, total, notes)  # notes catch a forgotten zero_grad
 
     @property
     def grad(self) -> Array:
@@ -148,11 +149,11 @@ class Tensor(ArrayProtocol):
         return self.node.op if self.node else None
 
     @property
-    def inputs(self) -> tuple["Tensor", ...]:
+    def inputs(self) -> tuple[Tensor, ...]:
         """The tensors that `.op` was applied to."""
         return inputs_of(self.node, wrap) if self.node else ()
 
-    def detach(self) -> "Tensor":
+    def detach(self) -> Tensor:
         """The same value as a constant, through which no gradient flows."""
         detached = wrap(self.value)
         detached.name, detached._origin = self.name, Origin.USER

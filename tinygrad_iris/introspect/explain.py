@@ -1,5 +1,7 @@
 """`explain`: the backward pass as a table, one step for each op."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

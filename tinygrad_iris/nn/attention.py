@@ -1,5 +1,7 @@
 """Attention, on sequences of shape (batch, time, features)."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -4,6 +4,8 @@ Both convolution and pooling cut an image into windows (im2col). One then multip
 its filters, and the other takes each window's largest value.
 """
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

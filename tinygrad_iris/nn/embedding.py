@@ -1,5 +1,7 @@
 """The layer that turns tokens, such as the letters of a text, into vectors."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """The layers that small networks are made of."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Mapping
 from typing import Any
 

@@ -1,13 +1,15 @@
 """Losses: one number that says how wrong a batch of predictions is. None of them broadcasts."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..engine.hints.errors import with_hints  # explains the keywords that only PyTorch has
 from ..engine.op import Array, Op
 from ..engine.ops.activations import log_softmax_op
+from ..engine.tensor import Tensor
 from .support import loss_checks  # each check returns the arguments as Tensors of fitting shapes
 from .support.loss_checks import log_of  # `log(p)`, with no NaN where p and its target are both 0
 
@@ -26,7 +28,6 @@ nll = Op(
 )
 
 
-@with_hints
 def cross_entropy(
     scores: ArrayLike,
     labels: ArrayLike,
@@ -34,7 +35,7 @@ def cross_entropy(
     *,
     weights: ArrayLike | None = None,
     reduction: str = "mean",
-) -> Any:
+) -> Tensor:
     """The "mean" or the "sum" of `-log softmax(scores)[label]`; or with "none", each sample's.
 
     `scores` are logits or, with `from_logits=False`, probabilities. `labels` are class indices,
@@ -56,7 +57,7 @@ def cross_entropy(
 
 def binary_cross_entropy(
     scores: ArrayLike, labels: ArrayLike, from_logits: bool = True, *, reduction: str = "mean"
-) -> Any:
+) -> Tensor:
     """Cross-entropy for yes-or-no questions: one score, and one label from 0 to 1, for each.
 
     Unlike PyTorch's function of this name, it takes logits by default.
@@ -71,7 +72,7 @@ def binary_cross_entropy(
     return _reduced(-y * log_of(p, y) - (1 - y) * log_of(1 - p, 1 - y), reduction)
 
 
-def mse_loss(predictions: ArrayLike, targets: ArrayLike, *, reduction: str = "mean") -> Any:
+def mse_loss(predictions: ArrayLike, targets: ArrayLike, *, reduction: str = "mean") -> Tensor:
     """The mean squared error between two arrays of one shape.
 
     >>> tg.mse_loss([1.0, 2.0], [1.0, 4.0])
@@ -81,7 +82,7 @@ def mse_loss(predictions: ArrayLike, targets: ArrayLike, *, reduction: str = "me
     return _reduced(np.square(predictions - targets), reduction)
 
 
-def _reduced(losses: Any, reduction: str) -> Any:
+def _reduced(losses: Any, reduction: str) -> Tensor:
     if reduction == "mean":
         return losses.mean()
     if reduction == "sum":

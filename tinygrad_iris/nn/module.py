@@ -1,4 +1,10 @@
-"""`Module`: a function that owns its parameters, and can find them."""
+"""`Module`: a function that owns its parameters, and can find them.
+
+Its base class adds checks. One is set up by `__init_subclass__`, which wraps each subclass's
+`__init__`: when that ends, the parameters get their names, and one that isn't a leaf is refused.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Mapping
 from typing import Any, Self
@@ -47,7 +53,7 @@ class Module(Bookkeeping):
         """Each parameter once, frozen or not, even if several layers share it."""
         return [parameter for _, parameter in self.named_parameters()]
 
-    def named_modules(self) -> list[tuple[str, "Module"]]:
+    def named_modules(self) -> list[tuple[str, Module]]:
         """This module and each one inside it, with its path."""
         return [(path, each) for path, each in contents_by_path(self) if isinstance(each, Module)]
 

@@ -1,5 +1,7 @@
 """Layers that keep the values inside a deep network at a common scale."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 

@@ -1,5 +1,7 @@
 """Recurrent layers, on sequences of shape (batch, time, features)."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

@@ -1,5 +1,7 @@
 """Layers that bring features, or targets, to a common scale. They are saved, but not trained."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import numpy as np

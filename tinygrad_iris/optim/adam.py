@@ -7,7 +7,7 @@ import numpy as np
 from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .support.checks import in_range
-from .support.flat import FlatOptimizer, elementwise  # read it as Optimizer, but quicker
+from .support.flat import FlatOptimizer, elementwise  # a subclass of Optimizer; see `update`
 
 
 class Adam(FlatOptimizer):
@@ -35,7 +35,7 @@ class Adam(FlatOptimizer):
         self.betas = tuple(in_range("each of betas", beta, below=1) for beta in betas)
         self.eps, self.weight_decay = in_range("eps", eps), in_range("weight_decay", weight_decay)
 
-    @elementwise  # so FlatOptimizer may call it once, on all the parameters laid end to end
+    @elementwise  # so FlatOptimizer's `step` calls it once, on all the parameters laid end to end
     def update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
         """The paper's Algorithm 1."""
         (m, v), (beta1, beta2) = moments, self.betas

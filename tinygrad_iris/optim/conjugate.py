@@ -1,5 +1,7 @@
 """Nonlinear conjugate gradients: for a smooth loss on all the rows, with no learning rate."""
 
+from __future__ import annotations
+
 import math
 import warnings
 from collections.abc import Callable, Iterable

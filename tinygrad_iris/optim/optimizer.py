@@ -1,9 +1,14 @@
-"""`Optimizer`: the loop over the parameters, which leaves each optimizer only its update rule."""
+"""`Optimizer`: the loop over the parameters, which leaves each optimizer only its update rule.
+
+This `step` runs for an optimizer that you write. SGD and Adam get the same numbers sooner from
+support/flat.py, whose `step` lays all the parameters end to end and calls `update` once.
+"""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..engine.gradients.accumulation import note_step
+from ..engine.hints.errors import missing_attribute
 from ..engine.op import Array
 from ..engine.tensor import Tensor, assign
 from .support.checks import check_update, checked_gradients, checked_parameters, in_range
@@ -53,3 +58,9 @@ class Optimizer:
     def load_state_dict(self, state: Mapping[str, Any]) -> None:
         """Take all of a `state_dict()`, or raise an error and take none of it."""
         load_state(self, state)
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """For a name that only PyTorch has, such as `param_groups`, say what to write."""
+            return missing_attribute(self, "optimizer", name)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from ..engine.op import Array
 from ..engine.tensor import Tensor
 from .support.checks import in_range
-from .support.flat import FlatOptimizer, elementwise  # read it as Optimizer, but quicker
+from .support.flat import FlatOptimizer, elementwise  # a subclass of Optimizer; see `update`
 
 
 class SGD(FlatOptimizer):
@@ -35,7 +35,7 @@ class SGD(FlatOptimizer):
         self.momentum, self.nesterov = in_range("momentum", momentum), bool(nesterov)
         self.weight_decay = in_range("weight_decay", weight_decay)
 
-    @elementwise  # so FlatOptimizer may call it once, on all the parameters laid end to end
+    @elementwise  # so FlatOptimizer's `step` calls it once, on all the parameters laid end to end
     def update(self, w: Array, g: Array, t: int, *moments: Array) -> Array:
         (velocity,) = moments
         if self.weight_decay:

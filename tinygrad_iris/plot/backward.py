@@ -1,5 +1,7 @@
 """The figure of a graph, with its values and gradients."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,5 +1,7 @@
 """The figure of a training run."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from typing import Any
 

@@ -1,5 +1,7 @@
 """Figures of what a model predicts."""
 
+from __future__ import annotations
+
 import textwrap
 from collections.abc import Sequence
 from typing import Any

@@ -59,10 +59,9 @@ def pairs(data: Dataset, features: Sequence[Feature] | None = None) -> Figure:
         across, up = shown[column], shown[row]
         ax.set(xlim=limits[across], ylim=limits[up])
         if row == column:  # the vertical scale serves the row, so the histograms only fill it
-            heights = [
-                np.histogram(data.x[data.y == c, up], edges[up])[0] for c in classes_in(data)
-            ]
-            for number, counts in zip(classes_in(data), heights / (1.1 * np.max(heights))):
+            values = [data.x[data.y == c, up] for c in classes_in(data)]
+            heights = np.array([np.histogram(each, edges[up])[0] for each in values])
+            for number, counts in zip(classes_in(data), heights / (1.1 * heights.max())):
                 style = {"color": colour(number), "transform": ax.get_xaxis_transform()}
                 ax.stairs(counts, edges[up], fill=True, alpha=0.55, **style)
         else:

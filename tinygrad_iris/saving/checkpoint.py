@@ -1,5 +1,7 @@
 """Saving a model to one `.npz` file, and loading it."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
@@ -10,7 +12,6 @@ from typing import Any, NoReturn
 import numpy as np
 
 from ..data.dataset import Dataset, describe
-from ..engine.hints.errors import with_hints
 from ..engine.op import Array
 from ..engine.support.random import generator
 from ..nn.module import Module
@@ -88,7 +89,6 @@ def save(
     _write_atomically(path, {_HEADER: np.array(json.dumps(header)), **arrays})
 
 
-@with_hints
 def load(
     path: Path, model: Module | None = None, optimizer: Optimizer | None = None
 ) -> dict[str, Any]:

@@ -5,7 +5,6 @@ arrays with the saved ones.
 """
 
 import dis
-import inspect
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -17,6 +16,7 @@ import numpy as np
 from ..data.dataset import Dataset
 from ..engine.numpy_api.dispatch import value_of
 from ..engine.op import Array, Op
+from ..engine.support.calls import parameters_of
 from ..engine.tensor import Tensor
 from ..nn.module import Module
 from ..nn.support.state import is_scratch
@@ -95,7 +95,7 @@ def _used_by(function: Any) -> Iterator[tuple[str, Any]]:
     elif isinstance(function, MethodType):
         yield function.__name__, (function.__self__, function.__func__)
     elif isinstance(function, FunctionType):
-        arguments = inspect.signature(function, follow_wrapped=False).parameters
+        arguments = parameters_of(function, follow_wrapped=False)
         used = {name: argument.default for name, argument in arguments.items()}
         for name, cell in zip(function.__code__.co_freevars, function.__closure__ or ()):
             with suppress(ValueError):  # a cell may be empty

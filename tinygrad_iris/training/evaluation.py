@@ -1,5 +1,7 @@
 """Using a trained model: its predictions, and how good they are."""
 
+from __future__ import annotations
+
 import math
 from collections.abc import Callable, Iterable
 from functools import partial

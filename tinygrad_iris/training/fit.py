@@ -1,4 +1,10 @@
-"""`fit`: the training loop."""
+"""`fit`: the loop of examples/train_loop.py, with metrics, guards and a quicker second path.
+
+Where it can, it replays a compiled step, and then a breakpoint in the inner loop never fires. To
+follow each step there, pass `compile=False`.
+"""
+
+from __future__ import annotations
 
 from collections.abc import Callable
 from typing import Any
@@ -17,6 +23,8 @@ from .early_stopping import EarlyStopping
 from .support.guard import Guard
 from .support.preparation import Task, check_settings
 from .support.progress import Progress
+
+_STEPS_AT_ONCE = 64  # a replay gives the model its parameters this often, so Ctrl-C loses no more
 
 
 def fit(
@@ -41,7 +49,7 @@ def fit(
     it ends, even by Ctrl-C, the model keeps what it has learned, and is left in evaluation mode.
 
     For speed, it records a step once and replays it where it can, with the same results. With
-    `compile=False`, every step goes through the loop below.
+    `compile=False`, every step is a forward pass, a backward pass and an update.
 
     >>> tg.manual_seed(0)
     >>> iris, model = tg.data.load_iris(), tg.nn.Linear(4, 3)
@@ -57,16 +65,17 @@ def fit(
 
     with guard, early_stopping, Progress(epochs, verbose) as progress:
         for epoch in range(1, epochs + 1):
-            batches = shuffled_batches(len(task.x), batch_size, task.smallest_batch)
+            compiled.catch_up()  # with what a callback has changed
             with task.training_mode():
-                # For each batch of indices, this gives `x[indices], y[indices]`. But `compiled`
-                # takes the steps that it can by itself. Read on as if it took none.
-                for x_batch, y_batch in guard.watch(compiled.train(batches)):
-                    optimizer.zero_grad()
-                    batch_loss = task.loss_of(model(x_batch), y_batch)  # `loss`, with checks
-                    batch_loss.backward()
-                    guard.check(batch_loss)
-                    optimizer.step()
+                for batches in shuffled_batches(len(task.x), batch_size, task.smallest_batch):
+                    if compiled.replay(batches):  # the usual path for the library's own layers
+                        continue
+                    for x_batch, y_batch in guard.watch(batches):  # or else take the steps
+                        optimizer.zero_grad()
+                        batch_loss = task.loss_of(model(x_batch), y_batch)  # `loss`, with checks
+                        batch_loss.backward()
+                        guard.check(batch_loss)
+                        optimizer.step()
 
             metrics = guard.checked(compiled.metrics() or task.metrics())
             progress.update(epoch, metrics)
@@ -77,10 +86,10 @@ def fit(
     return progress.history
 
 
-def shuffled_batches(n_samples: int, batch_size: int, smallest: int) -> list[Array]:
-    """The indices of each batch's samples."""
+def shuffled_batches(n_samples: int, batch_size: int, smallest: int) -> list[list[Array]]:
+    """The indices of each batch's samples, in runs of a few dozen batches."""
     order = generator().permutation(n_samples)
     batches = [order[start : start + batch_size] for start in range(0, n_samples, batch_size)]
     if len(batches[-1]) < smallest:  # BatchNorm needs two samples, so a last one joins the others
         batches[-2:] = [np.concatenate(batches[-2:])]
-    return batches
+    return [batches[at : at + _STEPS_AT_ONCE] for at in range(0, len(batches), _STEPS_AT_ONCE)]

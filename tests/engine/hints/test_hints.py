@@ -1,90 +1,93 @@
-"""PyTorch's spellings are refused with what to write here, and what they offer runs."""
+"""PyTorch's spellings are refused with what to write here, which gives PyTorch's values."""
 
+import json
+
+import hint_cases
 import numpy as np
 import pytest
+from hint_cases import ARRAYS, IMAGES, NOT_COMPARED, RECORD, outcome, x_for
 from support import P
 
 import tinygrad_iris as tg
 import tinygrad_iris.nn.functional as F
-from tinygrad_iris.engine.hints.pytorch_spellings import KEYWORDS, SPELLINGS
+from tinygrad_iris.engine.hints.pytorch_spellings import SPELLINGS
 
-KEYWORD_CALLS = [
-    "tg.load(path, weights_only=True)",
-    "x.sum(dim=1)",
-    "x.sum(1, keepdim=True)",
-    "x.var(unbiased=True)",
-    "x.flatten(start_dim=1)",
-    "x.backward(gradient=mask)",
-    "x[0, 0].backward(retain_graph=True)",
-    "x[0, 0].backward(create_graph=True)",
-    "optimizer.zero_grad(set_to_none=True)",
-    "nn.Linear(3, 3, device='cpu')",
-    "tg.Tensor([1], dtype=np.float32)",
-    "nn.ReLU(inplace=True)",
-    "nn.GELU(approximate='tanh')",
-    "nn.MaxPool2d(kernel_size=2)",
-    "nn.Embedding(num_embeddings=9, embedding_dim=3)",
-    "nn.GRU(input_size=3, hidden_size=4)",
-    "nn.GRU(3, 4, batch_first=True)",
-    "nn.GRU(3, 3, num_layers=2)",
-    "tg.cross_entropy(x, y, weight=[1, 2, 1])",
-    "tg.cross_entropy(x, y, ignore_index=-1)",
-    "tg.cross_entropy(x, y, label_smoothing=0.1)",
-]
+PYTORCH = json.loads(RECORD.read_text())
+
+
+def names_for(theirs):
+    model = tg.nn.Sequential(tg.nn.Linear(3, 3))
+    names = {"np": np, "tg": tg, "torch": tg, "nn": tg.nn, "F": F, "init": tg.nn.init, **ARRAYS}
+    names |= {"optim": tg.optim, "model": model, "optimizer": tg.optim.Adam(model.parameters())}
+    names |= {"x": P(x_for(theirs)) * 1, "w": P(hint_cases.X), "images": tg.Tensor(IMAGES)}
+    return names | {"rng": np.random.default_rng(0)}
 
 
 def run(code):
-    model = tg.nn.Sequential(tg.nn.Linear(3, 3))
-    names = {"np": np, "tg": tg, "torch": tg, "nn": tg.nn, "F": F, "init": tg.nn.init}
-    names |= {"optim": tg.optim, "model": model, "optimizer": tg.optim.Adam(model.parameters())}
-    names |= {"x": P([[1.0, 2.0, 3.0], [6.0, 5.0, 4.0]]), "y": np.array([0, 2])}
-    names |= {"mask": np.eye(2, 3, dtype=bool), "rng": np.random.default_rng(0)}
-    names |= {"images": np.ones((1, 2, 2, 1)), "path": "m.npz"}
-    if "path" in code:
-        tg.save("m.npz", model)
-    try:
-        result = eval(code, names)
-    except SyntaxError:
-        return exec(code, names)
-    if code.startswith("lambda"):  # a layer or a loss, which has to be called too
-        result(*[P(np.full((1, 2, 2, 1), 0.5))] * result.__code__.co_argcount)
+    return hint_cases.run(code, names_for(code))
 
 
 @pytest.mark.parametrize("theirs", SPELLINGS)
-def test_a_spelling_gets_its_hint_and_the_hint_runs(theirs):
+def test_a_spelling_gets_its_hint_which_gives_pytorchs_values(theirs):
     ours = SPELLINGS[theirs].partition("  # ")[0]
-    run(ours)
-    name = theirs.split(".")[1].partition("(")[0]
-    if theirs.startswith("x.") and hasattr(tg.Tensor, name) and name != "flatten":
+    if theirs.startswith(NOT_COMPARED):
+        run(ours)
+    else:
+        for found, expected in zip(
+            outcome(theirs, ours, names_for(theirs)), PYTORCH[theirs], strict=True
+        ):
+            assert np.shape(found) == np.shape(expected)
+            np.testing.assert_allclose(found, expected, rtol=1e-10, atol=1e-12)
+    if theirs.startswith("x.") and hasattr(tg.Tensor, theirs[2:].partition("(")[0]):
         return  # it came with `torch.name(x)`, but the method exists
-    with pytest.raises((AttributeError, TypeError)) as caught:
+    with pytest.raises(AttributeError) as caught:
         run(theirs)
     assert f"write `{ours}`" in str(caught.value)
 
 
-@pytest.mark.parametrize(("keyword", "call"), [*zip(KEYWORDS, KEYWORD_CALLS, strict=True)])
-def test_a_keyword_gets_its_hint_and_the_hint_runs(keyword, call, tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    ours = KEYWORDS[keyword][1]
-    run(ours)
-    with pytest.raises(TypeError) as caught:
+@pytest.mark.parametrize("call", ["x.sin()", "torch.stack([x, x])", "torch.float32"])
+def test_a_name_that_numpy_shares_points_there(call):
+    with pytest.raises(AttributeError, match=r"attribute '(\w+)'.* see `np\.\1`"):
         run(call)
-    assert f"{keyword}=" in call and ours in str(caught.value)
+
+
+def test_the_hint_for_normalize_takes_a_row_of_zeros():
+    x = P([[0.0, 0.0], [3.0, 4.0]])
+    out = eval(SPELLINGS["F.normalize(x)"], {"np": np, "x": x})
+    out.sum().backward()
+    assert out.tolist() == [[0, 0], [0.6, 0.8]] and np.isfinite(x.grad).all()
+
+
+@pytest.mark.parametrize(
+    ("theirs", "gradient"),
+    [
+        ("x.mul_(2)", [6, 6]),
+        ("x.add_(1)", [3, 3]),
+        ("x.clamp_(0, 2)", [3, 0]),
+        ("x.zero_()", [0, 0]),
+    ],
+)
+def test_the_hint_for_a_write_keeps_the_gradient_and_serves_a_parameter_too(theirs, gradient):
+    ours, w = SPELLINGS[theirs], P([0.5, 3.0])
+    result = hint_cases.run(ours, {"x": w * 3})
+    result.sum().backward()
+    assert w.grad.tolist() == gradient and ".data" not in ours
+    w.data *= 3
+    with tg.no_grad():
+        assert hint_cases.run(ours, {"x": w}) is w and w.tolist() == result.tolist()
 
 
 @pytest.mark.parametrize(
     "call",
     [
-        *(f"tg.{name}(x, dim=1)" for name in ("softmax", "log_softmax", "logsumexp")),
         *(f"x.{name}(dim=1)" for name in ("softmax", "argmax", "max", "var", "squeeze", "any")),
         "x.detach().mean(dim=1)",
-        "x.detach().sort(dim=1)",
+        "x.var(unbiased=True)",
         "x.logsumexp(1, keepdim=True)",
-        "nn.Softmax(dim=1)",
     ],
 )
-def test_dim_is_explained_everywhere(call):
-    with pytest.raises(TypeError, match=r"Write (axis|keepdims)="):
+def test_a_methods_keywords_are_explained(call):
+    with pytest.raises(TypeError, match=r"Write (axis|keepdims|ddof)="):
         run(call)
 
 
@@ -113,6 +116,14 @@ def test_no_other_error_is_hidden():
     with pytest.raises(AttributeError, match=r"no attribute 'nonsense'$"):
         _ = P(1.0).nonsense
     assert not (hasattr(P(1.0), "view") or hasattr(tg, "zeros") or "view" in dir(P(1.0)))
+
+
+def test_a_later_base_class_still_answers_for_its_names():
+    class Mixin:
+        def __getattr__(self, name):
+            return name
+
+    assert type("Mine", (tg.nn.Module, Mixin), {})().colour == "colour"
 
 
 def fit(model, x, y, **options):

@@ -69,7 +69,6 @@ def test_a_conversion_never_loses_a_gradient_silently(f):
         (lambda x: np.sum(x, where=[True, False]), "where="),
         (lambda x: x.reshape(2, order="F"), "order="),
         (lambda x: np.linalg.norm(np.outer(x, x), 1), "ord=1"),
-        (lambda x: x.sum(dim=0), "Write axis="),
     ],
 )
 def test_what_has_no_rule_is_named(f, named):

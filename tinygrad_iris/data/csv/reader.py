@@ -3,6 +3,8 @@
 It cuts the file into rows, finds the header, chooses the columns, and converts them.
 """
 
+from __future__ import annotations
+
 import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
@@ -119,7 +121,7 @@ def _complete_rows(columns: Sequence[Column], named: set[Column], drop: bool) ->
             column.cells[row],
         )
     if not keep.any():
-        emptiest = columns[gaps.sum(axis=1).argmax()]
+        emptiest = columns[int(gaps.sum(axis=1).argmax())]
         raise emptiest.error("every row has a missing value. Leave this column out of features=.")
     return keep
 
@@ -128,7 +130,8 @@ def _features(
     columns: Sequence[Column], text: set[Column], keep: Mask, known: Mapping[str, list[str]]
 ) -> tuple[Any, list[str], dict[str, list[str]]]:
     """`x`, the names of its columns, and the categories of each text column."""
-    parts, names, categories = [], [], {}
+    parts: list[Any] = []
+    names, categories = [], {}
     for column in columns:
         if column not in text:
             parts.append(column.values[keep])

@@ -109,6 +109,6 @@ def join_one_hot(columns: Sequence[Column], keep: Mask) -> Column:
     if (wrong := keep & (((flags != 0) & (flags != 1)).any(1) | ((flags == 1).sum(1) != 1))).any():
         problem = f"{some(flags[wrong][0].tolist())} is not one-hot"
         raise CsvError(
-            f"{problem}. Put one 1 there, and 0 elsewhere.", lines[wrong.argmax()], title
+            f"{problem}. Put one 1 there, and 0 elsewhere.", lines[int(wrong.argmax())], title
         )
     return Column(columns[0].position, title, [names[i] for i in flags.argmax(axis=1)], lines)

@@ -14,7 +14,11 @@ from ..node import Node, counter
 from ..numpy_api.arrays import same, shaped_like
 from ..op import Array
 
-_adding = Lock()  # or two threads that add to one `.grad` would lose one of their sums
+# The sequence number at which a graph first used a tensor; and whether that backward pass has
+# warned, in a list that all its tensors share.
+Notes = tuple[float, list[bool]]
+
+adding = Lock()  # or two threads that add to one `.grad` would lose one of their sums
 
 
 def start_of_pass(loss: Any, seed: ArrayLike | None) -> tuple[Node, Array]:
@@ -34,20 +38,21 @@ def start_of_pass(loss: Any, seed: ArrayLike | None) -> tuple[Node, Array]:
     return loss.node, loss.dtype.type(1).reshape(loss.shape)
 
 
-def accumulate(gradients: Iterable[tuple[Node, Array]]) -> None:
-    """Add each node's gradient to the `.grad` of the tensor that retains it, if one does."""
-    # The pass runs to its end first, so that an error in a rule changes no `.grad`.
-    retained, first_uses = [], {}
+def retained(gradients: Iterable[tuple[Node, Array]]) -> list[tuple[Any, Array, Notes]]:
+    """Each tensor that retains a gradient, with that gradient and the notes for its `GradSum`.
+
+    The pass runs to its end first, so that an error in a rule changes no `.grad`.
+    """
+    kept: list[tuple[Any, Array, Notes]] = []
+    first_uses: dict[Node, float] = {}
+    warned: list[bool] = []
     for node, g in gradients:
-        if node.retained_by:
-            retained.append((node, node.retained_by(), g))
+        if node.retained_by and (tensor := node.retained_by()) is not None and tensor.node:
+            kept.append((tensor, g, (first_uses.get(node, math.inf), warned)))
         for parent in node.parents.values():
             if parent.retained_by:  # the pass runs backwards, so the last use seen is the first
                 first_uses[parent] = node.sequence_number
-    with _adding:
-        for node, tensor, g in retained:
-            if tensor is not None and tensor.node:  # not freed or frozen since
-                tensor._grad = GradSum(tensor, g, first_uses.get(node, math.inf), tensor._grad)
+    return kept
 
 
 def assigned_grad(tensor: Any, gradient: ArrayLike) -> "GradSum":
@@ -58,31 +63,25 @@ def assigned_grad(tensor: Any, gradient: ArrayLike) -> "GradSum":
 
 
 class GradSum:
-    """A tensor's `gradient`, from a graph that used the tensor at `first_use`, plus an earlier sum.
+    """A tensor's `total` gradient. With `notes`, a pass has added to its earlier sum to make it.
 
     Two things spoil a sum. It is *mixed* if it adds gradients from both sides of an update, and
     *stale* if a graph was recorded before an update and differentiated after it. Either is harmless
     until someone uses the sum: a GAN's loop makes both kinds, and throws them away.
     """
 
-    __slots__ = ("total", "is_own", "at", "first_use", "is_mixed", "is_stale", "has_warned")
+    __slots__ = ("total", "is_own", "at", "first_use", "is_mixed", "is_stale", "warned")
 
-    def __init__(
-        self,
-        tensor: Any,
-        gradient: Array,
-        first_use: float = math.inf,
-        earlier: "GradSum | None" = None,
-    ) -> None:
-        self.at, self.first_use = tensor.value, first_use
-        self.is_mixed, self.is_stale, self.has_warned = False, first_use < tensor._last_step, False
-        if earlier is not None and earlier.total.any():  # `w.grad[...] = 0` starts afresh too
-            gradient = earlier.total + gradient
+    def __init__(self, tensor: Any, total: Array, notes: Notes | None = None) -> None:
+        self.total, self.at = total, tensor.value
+        self.is_own = False  # two inputs may have got the same array
+        self.first_use, self.warned = notes or (math.inf, [])
+        self.is_mixed, self.is_stale = False, self.first_use < tensor._last_step
+        earlier = tensor._grad
+        if notes and earlier and earlier.total.any():  # `w.grad[...] = 0` starts afresh too
             self.is_mixed = earlier.is_mixed or not same(earlier.at, self.at)
             self.is_stale |= earlier.is_stale
-            self.has_warned = earlier.has_warned
-        self.total: Array = gradient
-        self.is_own = False  # two inputs may have got the same array
+            self.warned = earlier.warned if earlier.is_mixed else self.warned
 
     def writable(self, name: str | None) -> Array:
         """The sum in an array of its own."""
@@ -91,8 +90,8 @@ class GradSum:
         return self.read(name)
 
     def read(self, name: str | None) -> Array:
-        if self.is_mixed and not self.has_warned:
-            self.has_warned = True
+        if self.is_mixed and not self.warned:
+            self.warned.append(True)
             warnings.warn(
                 f"backward() added to a gradient of {name or 'a parameter'} that an update has "
                 "already used. After each update, call zero_grad() or set .grad = None.",

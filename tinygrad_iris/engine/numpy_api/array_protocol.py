@@ -1,32 +1,41 @@
 """The array protocol: all that makes a `Tensor` act like an array, to NumPy and to Python."""
 
-from collections.abc import Callable, Iterator
+from __future__ import annotations
+
+from collections.abc import Iterator
 from operator import attrgetter
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
-from ..hints.errors import HidesAbsent
+from ..hints.errors import check_keywords, missing_attribute
 from ..op import Array
 from ..writes.copies import pickled
 from ..writes.origin import LOST_WRITE, Origin
-from .arrays import as_array
+from .arrays import Shape, as_array
 from .dispatch import IMPLEMENTATIONS, dispatch, needs_grad, value_of
-from .methods import ArrayMethods, method
+from .methods import ArrayMethods, Method, described, method, methods
+
+if TYPE_CHECKING:
+    from ..tensor import Tensor
 
 
-def _activation(name: str) -> Callable[..., Any]:
-    """The method `tensor.f(...)` for the function `tg.f(tensor, ...)`."""
+def _activation(name: str, arguments: str = "", file: str = "activations") -> Method:
+    """The method `x.f(...)` for the function `tg.f(x, ...)`."""
 
     def call(self: Any, *args: Any, **options: Any) -> Any:
+        check_keywords(options)
         return IMPLEMENTATIONS[name](self, *args, **options)
 
-    call.__doc__ = f"The same as `tg.{name}(tensor, ...)`."
-    return call
+    return described(call, f"tg.{name}", arguments, file)
 
 
-class ArrayProtocol(ArrayMethods, metaclass=HidesAbsent):
+def _of_value(name: str, doc: str) -> Any:
+    return property(attrgetter(f"_value.{name}"), doc=doc)
+
+
+class ArrayProtocol(ArrayMethods):
     """The half of `Tensor` that has nothing to do with derivatives."""
 
     __slots__ = ()
@@ -43,16 +52,24 @@ class ArrayProtocol(ArrayMethods, metaclass=HidesAbsent):
     def __array_function__(self, function: Any, types: Any, args: Any, options: Any) -> Any:
         return dispatch(function, args, options)
 
-    exp, log, tanh, sqrt, abs = map(method, (np.exp, np.log, np.tanh, np.sqrt, np.abs))
-    relu, sigmoid, softmax = map(_activation, ("relu", "sigmoid", "softmax"))
-    log_softmax, logsumexp = map(_activation, ("log_softmax", "logsumexp"))
-    shape: Any = property(attrgetter("_value.shape"), doc="The length of each axis.")
-    dtype: Any = property(attrgetter("_value.dtype"), doc="float32 or float64.")
-    ndim: Any = property(attrgetter("_value.ndim"), doc="The number of axes.")
-    size: Any = property(attrgetter("_value.size"), doc="The number of elements.")
+    exp, log, tanh, sqrt = methods("elementwise", "", np.exp, np.log, np.tanh, np.sqrt)
+    abs: Method = described(method(np.abs), "np.abs", "", "elementwise")
+    relu, sigmoid = _activation("relu"), _activation("sigmoid")
+    softmax, log_softmax = _activation("softmax", "axis=-1"), _activation("log_softmax", "axis=-1")
+    logsumexp = _activation("logsumexp", "axis=None, keepdims=False", "logsumexp")
+    shape: Shape = _of_value("shape", "The length of each axis.")
+    dtype: np.dtype[Any] = _of_value("dtype", "float32 or float64.")
+    ndim: int = _of_value("ndim", "The number of axes.")
+    size: int = _of_value("size", "The number of elements.")
 
-    def transpose(self, *axes: Any) -> Any:
-        """The axes in another order, which lists them all; reversed, if none is given."""
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """For a name that only PyTorch has, such as `view`, say what to write."""
+            return missing_attribute(self, "x", name)
+
+    def transpose(self, *axes: Any) -> Tensor:
+        """All the axes in a new order, by default reversed. Its rule is in engine/ops/shapes.py."""
         if len(axes) == 2 and (self.ndim != 2 or [axis % 2 for axis in axes] != [1, 0]):
             raise ValueError(
                 f"transpose lists the new order of all {self.ndim} axes, as NumPy's does. To swap "
@@ -68,13 +85,13 @@ class ArrayProtocol(ArrayMethods, metaclass=HidesAbsent):
 
     __hash__ = object.__hash__  # by identity, as `==` compares elements
 
-    def __getitem__(self, index: Any) -> Any:
+    def __getitem__(self, index: Any) -> Tensor:
         return IMPLEMENTATIONS["index"](self, index)
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[Tensor]:
         return map(as_row, super().__iter__())
 
-    def __reversed__(self) -> Iterator[Any]:
+    def __reversed__(self) -> Iterator[Tensor]:
         return iter(self[::-1])
 
     # Writes. writes/origin.py has the table of what each one does.
@@ -168,9 +185,6 @@ class ArrayProtocol(ArrayMethods, metaclass=HidesAbsent):
         if self.name is not None:
             parts.append(f"name={self.name!r}")
         return f"Tensor({', '.join(parts)})"
-
-    def __dir__(self) -> list[str]:
-        return dir(type(self))
 
     def __reduce__(self) -> Any:
         return pickled(self, type(self))

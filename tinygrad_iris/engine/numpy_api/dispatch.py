@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 
 import numpy as np
 
-from ..hints.errors import keyword_hint, with_hints
+from ..hints.errors import check_keywords
 from ..op import Array, Op, Options, Rule
+from ..support.calls import map_nested
 from ..support.mode import current_mode
-from ..support.nested import map_nested
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 
@@ -61,8 +61,7 @@ def implements(*functions: object) -> Callable[[Function], Function]:
 
 def activation(function: Function) -> Function:
     """List a function such as `tg.relu`, so that `x.relu()`, `fit` and `save` can find it."""
-    has_axis = "axis" in inspect.signature(function).parameters  # which PyTorch calls dim
-    return implements(function.__name__)(with_hints(function) if has_axis else function)
+    return implements(function.__name__)(function)
 
 
 def is_activation(value: object) -> bool:
@@ -77,7 +76,9 @@ def ufunc_op(ufunc: np.ufunc, *rules: Rule) -> Op:
 
 def dispatch(function: Callable[..., Any], args: Sequence[Any], options: Options) -> Any:
     """Run `function(*args, **options)`, where some of the arguments are Tensors."""
-    if options:  # libraries pass these two along even when they are unset
+    if options:
+        check_keywords(options)
+        # Libraries pass these two along even when they are unset.
         options = {k: v for k, v in options.items() if v is not None or k not in ("out", "dtype")}
     if function in PIECEWISE_CONSTANT and "out" not in options:
         return function(*map(value_of, args), **map_nested(value_of, options))
@@ -111,8 +112,7 @@ def _obstacle(function: Any, n_args: int, options: tuple[str, ...]) -> str | Non
     takes_any = any(p.kind is p.VAR_KEYWORD for p in signature.parameters.values())
     for option in options:
         if isinstance(function, np.ufunc) or not (takes_any or option in signature.parameters):
-            cure = keyword_hint(option) or "Do without it."
-            return f"{name} can't be differentiated with the option {option}=. {cure}"
+            return f"{name} can't be differentiated with the option {option}=. Do without it."
     try:
         signature.bind(*range(n_args), **dict.fromkeys(options))
     except TypeError as error:

@@ -3,6 +3,8 @@
 First come the ops, and then the public functions, which take a list or an array too.
 """
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -10,7 +12,7 @@ from ..numpy_api.dispatch import activation  # lists a function, so that `x.relu
 from ..op import Array, Op
 from ..tensor import Tensor, as_tensor
 from .kernels import masked  # `masked(g, mask)` is g where the mask is true, and else 0
-from .probabilities import remembering_logits
+from .probabilities import remembering_logits  # see `sigmoid`
 
 relu_op = Op("relu", lambda x: np.maximum(x, 0), lambda g, out, x: masked(g, x > 0))
 leaky_relu_op = Op(
@@ -83,7 +85,8 @@ def sigmoid(x: ArrayLike) -> Tensor:
     >>> tg.sigmoid([-900.0, 0.0, 900.0])
     Tensor([0. , 0.5, 1. ])
     """
-    # This is `sigmoid_op(x)`. It also keeps x, from which a loss can take an exact logarithm.
+    # This runs `sigmoid_op(x)`, and returns the result as `Probabilities`: a subclass of Tensor
+    # that also keeps x, from which a loss can take an exact logarithm.
     return remembering_logits(sigmoid_op, as_tensor(x))
 
 
@@ -94,7 +97,8 @@ def softmax(x: ArrayLike, axis: int = -1) -> Tensor:
     >>> tg.softmax([1000.0, 1000.0])
     Tensor([0.5, 0.5])
     """
-    # This is `softmax_op(x, axis=axis)`. A loss that wants its logarithm gets `log_op` of x.
+    # This runs `softmax_op(x, axis=axis)`, and returns the subclass `Probabilities` too. A loss
+    # that wants its logarithm gets `log_op` of x.
     return remembering_logits(softmax_op, as_tensor(x), log_op=log_softmax_op, axis=axis)
 
 

@@ -1,5 +1,7 @@
 """GELU (Hendrycks and Gimpel, 2016): the smooth relu of transformers, in its tanh form."""
 
+from __future__ import annotations
+
 import math
 
 import numpy as np

@@ -137,7 +137,7 @@ norm = Op("norm", np.linalg.norm, _norm_rule)
 
 
 @implements(np.linalg.norm)
-def _norm(x: Tensor, ord: Any = None, axis: Axis = None, keepdims: bool = False) -> Any:
+def _norm(x: Tensor, ord: Any = None, axis: Any = None, keepdims: Any = False) -> Any:
     if ord not in (None, "fro") and len(reduced_axes(x, axis)) != 1:
         raise NoRule(
             f"np.linalg.norm has a rule for a vector's ord={ord!r}, but not for a matrix's. "

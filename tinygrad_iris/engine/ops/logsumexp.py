@@ -1,5 +1,7 @@
 """`logsumexp`: a smooth maximum, whose gradient is the softmax."""
 
+from __future__ import annotations
+
 import numpy as np
 from numpy.typing import ArrayLike
 

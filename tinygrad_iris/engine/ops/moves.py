@@ -11,7 +11,7 @@ import numpy as np
 from ..gradients.sparse import scattered
 from ..numpy_api.dispatch import NoRule, implements
 from ..op import Array, Op
-from ..support.nested import map_nested
+from ..support.calls import map_nested
 from ..tensor import Tensor
 from .elementwise import constant
 from .shapes import as_part

@@ -14,7 +14,7 @@ from ..gradients.graph import broadcast_axes
 from ..numpy_api.arrays import as_array, as_floats
 from ..numpy_api.dispatch import needs_grad, value_of
 from ..op import Array, Options, Rule
-from ..support.nested import map_nested
+from ..support.calls import map_nested
 from ..support.tracing import is_traced
 from ..tensor import Tensor, wrap
 

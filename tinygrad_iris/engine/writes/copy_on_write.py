@@ -21,7 +21,7 @@ def writable_copy(tensor: Any) -> Array:
     array = held and held()
     if array is None:
         # The detour makes each view of `array` keep `array` alive, and not only the copy.
-        array = np.asarray(memoryview(copy))  # type: ignore[arg-type]
+        array = np.asarray(copy.data)
         tensor._copy = copy, weakref.ref(array)
     return tensor._origin.guarded(array)
 

@@ -61,7 +61,7 @@ class _ReadOnly(np.ndarray[Any, Any]):
             raise TypeError(LOST_WRITE)
         super().__setitem__(index, value)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *args: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *args: Any, **options: Any) -> Any:
         if "out" in options:
             if any(
                 isinstance(out, _ReadOnly) and not out.flags.writeable for out in options["out"]

@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 from functools import partial, wraps
 from reprlib import recursive_repr
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ...engine.gradients.graph import leaves_behind
+from ...engine.hints.errors import missing_attribute
 from ...engine.support.tracing import is_traced
 from ...engine.tensor import Tensor
 from ...engine.writes.copies import is_dead_end
@@ -56,6 +57,12 @@ class Bookkeeping(HasAttributes):
         super().__init_subclass__(**options)
         for name in {"__init__", "__post_init__"} & vars(cls).keys():
             setattr(cls, name, _checked_afterwards(vars(cls)[name]))
+
+    if not TYPE_CHECKING:
+
+        def __getattr__(self, name: str) -> Any:
+            """A later base class may have the name. If only PyTorch has it, say what to write."""
+            return getattr(super(), "__getattr__", partial(missing_attribute, self, "model"))(name)
 
     def __setattr__(self, name: str, value: object) -> None:
         check_assignment(self, name, value)

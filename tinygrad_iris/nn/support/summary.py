@@ -1,6 +1,5 @@
 """A model as text: its outline, and the table of `summary`."""
 
-import inspect
 import textwrap
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -8,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from ... import nn
+from ...engine.support.calls import parameters_of
 from ...engine.support.text import Text
 from ...engine.tensor import Tensor, is_parameter
 from ...engine.transforms.pytrees import arrays_in
@@ -22,12 +21,18 @@ def name_of(layer: Any) -> str:
     return getattr(layer, "__name__", type(layer).__name__)
 
 
+def _kind(layer: object) -> str | None:
+    """The library's class that a layer is, or extends. By name, as the layers import this file."""
+    ours = (kind for kind in type(layer).__mro__ if kind.__module__.startswith("tinygrad_iris."))
+    return next((kind.__name__ for kind in ours), None)
+
+
 def outline(module: HasAttributes) -> str:
     """The module's settings on one line, and the layers inside it on a line each."""
     attributes = module._attributes()
     settings = [
         f"{name}={attributes[name]!r}"
-        for name in inspect.signature(type(module)).parameters
+        for name in parameters_of(type(module))
         if isinstance(attributes.get(name), int | float | str)
     ]
     inside = walk(module, enters=lambda value: value is module or not callable(value))
@@ -63,7 +68,7 @@ def _count(layer: object) -> str:
 
 def _layers(model: Any) -> list[tuple[str, Any]]:
     """What gets a line in the summary: a Sequential's layers, or else the innermost modules."""
-    if isinstance(model, nn.Sequential):
+    if _kind(model) == "Sequential":
         return [(str(position), layer) for position, layer in enumerate(model.layers)]
     inside = [("", model)] if is_ours(model) else model.named_modules()
     innermost = [(path, each) for path, each in inside if len(each.named_modules()) == 1]
@@ -76,35 +81,33 @@ def _written(shape: SampleShape) -> str:
 
 def _declared_shapes(model: Any, shape: SampleShape) -> Iterator[SampleShape]:
     for _, layer in _layers(model):
-        shape = _shape_after(layer, shape if isinstance(model, nn.Sequential) else None)
+        shape = _shape_after(layer, shape if _kind(model) == "Sequential" else None)
         yield shape
 
 
 def _shape_after(layer: Any, shape: SampleShape) -> SampleShape:
     """The shape of one sample of a layer's output, as far as its settings tell."""
     leading = (shape or ())[:-1]
-    match layer:
-        case nn.Sequential():
+    match _kind(layer):
+        case "Sequential":
             return [shape, *_declared_shapes(layer, shape)][-1]
-        case nn.Linear():
+        case "Linear":
             return *leading, layer.out_features
-        case nn.Standardize() | nn.Unstandardize():
+        case "Standardize" | "Unstandardize":
             return *leading, layer.in_features
-        case nn.BatchNorm() | nn.LayerNorm():
+        case "BatchNorm" | "LayerNorm":
             return *leading, layer.n_features
-        case nn.Conv2d():
+        case "Conv2d":
             return None, None, layer.out_channels
-        case nn.MaxPool2d():
+        case "MaxPool2d":
             return None, None, shape[-1] if shape else None
-        case nn.Embedding():
+        case "Embedding":
             return *(shape or [None]), layer.n_features
-        case nn.RNN():
+        case "RNN" | "GRU":
             return None, layer.n_hidden
-        case nn.SelfAttention():
+        case "SelfAttention":
             return None, layer.n_features
-        case nn.ReLU() | nn.LeakyReLU() | nn.GELU() | nn.Tanh() | nn.Sigmoid() | nn.Softmax():
-            return shape
-        case nn.Dropout():
+        case "ReLU" | "LeakyReLU" | "GELU" | "Tanh" | "Sigmoid" | "Softmax" | "Dropout":
             return shape
     return None
 
@@ -119,7 +122,7 @@ def _measured_shapes(model: Any, inputs: Sequence[Any]) -> Iterator[str]:
         return " and ".join(str(("batch", *s[1:]) if s and s[:1] == batch else s) for s in shapes)
 
     with evaluating(), watching_calls(lambda module, out: seen[id(module)].append(written(out))):
-        if type(model).forward is nn.Sequential.forward:  # a plain function reports no call
+        if _kind(model) == "Sequential" and is_ours(model.forward):  # a function reports no call
             (x,) = inputs
             shapes = [written(x := layer(x)) for layer in model.layers]
         else:

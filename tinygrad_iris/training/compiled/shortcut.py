@@ -4,7 +4,7 @@ A replay does just what was traced. So it is used only if no code of the user's 
 traced again if anything but a value has changed.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -23,8 +23,6 @@ from .. import job
 from ..support.preparation import Task
 from .programs import SETTINGS, Programs
 
-_STEPS_AT_ONCE = 64  # the model gets its parameters back this often, and Ctrl-C loses no more
-
 
 class Compiled:
     """Takes the steps and the measurements that it can, and leaves the others to its caller."""
@@ -34,30 +32,32 @@ class Compiled:
         self.is_on = is_on and current_mode().forward_hook is None
         self.programs: Programs | None = None
         self.structure: object = None  # all that the programs depend on
-        self.may_have_changed = True
+        self.may_have_changed, self.is_behind = True, False
 
-    def train(self, batches: Sequence[Array]) -> Iterator[Array]:
-        """Take a step for each batch of indices, or else yield that batch."""
+    def catch_up(self) -> None:
+        """Compile at the start, and again if a callback has changed more than values."""
         if self.is_on and self.may_have_changed:
             self._compile()
         self.may_have_changed = self.has_callback
-        for start in range(0, len(batches), _STEPS_AT_ONCE):
-            some = batches[start : start + _STEPS_AT_ONCE]
-            try:
-                if self.programs and self.programs.train(some, set_grad=self.has_callback):
-                    continue
-            except Untraceable:
-                self.programs = None
-            yield from some
-            if self.programs:
-                self.programs.load()
+
+    def replay(self, batches: Sequence[Array]) -> bool:
+        """Take a step for each batch of indices; or take none, and return False."""
+        return bool(self._run(lambda programs: programs.train(batches, self.has_callback)))
 
     def metrics(self) -> dict[str, float] | None:
-        try:
-            return self.programs.metrics() if self.programs else None
-        except Untraceable:
-            self.programs = None
+        return self._run(Programs.metrics)
+
+    def _run(self, work: Callable[[Programs], Any]) -> Any:
+        if not self.programs:
             return None
+        if self.is_behind:
+            self.programs.load()
+        try:
+            result = work(self.programs)
+        except Untraceable:
+            result = self.programs = None
+        self.is_behind = not result  # the caller now does that work, on the model itself
+        return result
 
     def _compile(self) -> None:
         """Have programs for things as they are now: the earlier ones, if they still fit."""
@@ -75,8 +75,7 @@ class Compiled:
         if structure != self.structure:
             self.programs = Programs(self.task, groups, held)
             self.structure, self.held = structure, held  # no other object can take their ids
-        if self.programs:
-            self.programs.load()
+        self.is_behind = True
 
 
 def _is_our_optimizer(optimizer: Any) -> bool:

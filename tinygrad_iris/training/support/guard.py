@@ -19,8 +19,6 @@ from ...nn.support.mode import evaluating
 from .inputs import as_batch
 from .preparation import Task
 
-_STEPS_PER_SNAPSHOT = 64
-
 
 class Guard:
     """It lets no bad gradient through, and no parameter go untrained without a word."""
@@ -52,9 +50,8 @@ class Guard:
 
     def watch(self, batches: Iterable[Array]) -> Iterator[tuple[Any, Array]]:
         """Each batch's samples, by their indices. It notes what repeating the step would need."""
-        for step, indices in enumerate(batches):
-            if step % _STEPS_PER_SNAPSHOT == 0:
-                self._snapshot()
+        self._snapshot()
+        for indices in batches:
             self.indices, self.random_state = indices, generator().bit_generator.state
             yield self.task.batch(indices)
 

@@ -1,7 +1,17 @@
-"""Going through a call's arguments, which may lie in lists, tuples and dicts."""
+"""Looking at a call: its function's parameters, and its arguments, in lists and dicts too."""
 
-from collections.abc import Callable
+import inspect
+import sys
+from collections.abc import Callable, Mapping
+from importlib import import_module
 from typing import Any
+
+
+def parameters_of(function: Callable[..., Any], **options: Any) -> Mapping[str, inspect.Parameter]:
+    """A user's annotations are left unevaluated, since only a type checker may know their names."""
+    if sys.version_info >= (3, 14):
+        options["annotation_format"] = import_module("annotationlib").Format.STRING
+    return inspect.signature(function, **options).parameters
 
 
 def map_nested(function: Callable[[Any], Any], value: Any) -> Any:
