@@ -40,7 +40,7 @@ def backpropagate(
             continue
 
         call = substitute(node) if substitute else node
-        vjps = node.op.vjps(call.parents.keys(), g, call.out, call.args, call.options)
+        vjps = node.op.vjps(call.parents, g, call.out, call.args, call.options)
         for position, vjp in vjps.items():
             parent, contribution = call.parents[position], unbroadcast(vjp, call.args[position])
             if parent in gradients:  # a second path to this parent: paths add up
@@ -60,6 +60,6 @@ def unbroadcast(g: Array, x: Array) -> Array:
     """
     if g.shape != x.shape:
         g = np.add.reduce(g, broadcast_axes(x.shape, g.shape))  # np.sum, with less overhead
-    if g.shape != x.shape:  # the sum also dropped the axes where x has length 1
-        g = g.reshape(x.shape)
+        if g.ndim != x.ndim:  # the sum also dropped the axes where x has length 1
+            g = g.reshape(x.shape)
     return g if g.dtype == x.dtype else g.astype(x.dtype)

@@ -55,7 +55,10 @@ class Op:
         self, wanted: Iterable[int], g: Array, out: Array, args: Sequence[Array], options: Options
     ) -> dict[int, Array]:
         """Run the rules of the inputs at the `wanted` positions, and return their gradients."""
-        return {position: self.rules[position](g, out, *args, **options) for position in wanted}
+        gradients = {}
+        for position in wanted:
+            gradients[position] = self.rules[position](g, out, *args, **options)
+        return gradients
 
     def __repr__(self) -> str:
         """Its name, and where its first rule is written."""

@@ -1,5 +1,6 @@
 """Checking the arguments of the losses, and bringing each into the one form that a loss needs."""
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -77,16 +78,21 @@ def target_rows(labels: ArrayLike, scores: Tensor) -> Any:
             f"labels of shape {given.shape} don't fit scores of shape {shape}. "
             f"Give class numbers of shape {shape[:-1]}, or one-hot rows of shape {shape}."
         )
-    one_hot = given.reshape((*shape[:-1], 1)) == np.arange(shape[-1])
-    demand = f"with {shape[-1]} classes, labels must be whole numbers from 0 to {shape[-1] - 1}"
+    numbers, demand = _class_numbers(shape[-1])
+    one_hot = given.reshape((*shape[:-1], 1)) == numbers
     if not holds(np.count_nonzero(one_hot) == given.size, demand):
         raise ValueError(
-            f"{demand}, but one is {np.setdiff1d(concrete(given), range(shape[-1]))[0]}. "
+            f"{demand}, but one is {np.setdiff1d(concrete(given), numbers)[0]}. "
             "Number the classes from 0, with an output each."
         )
     targets = wrap(one_hot.astype(scores.dtype))
     targets.name = "one_hot"
     return targets
+
+
+@lru_cache(maxsize=8)  # every step asks
+def _class_numbers(n: int) -> tuple[Any, str]:
+    return np.arange(n), f"with {n} classes, labels must be whole numbers from 0 to {n - 1}"
 
 
 def _probability_rows(labels: ArrayLike, scores: Tensor) -> Any:
