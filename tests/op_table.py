@@ -87,6 +87,10 @@ def dot_shapes(draw):
     return left, tuple(right)
 
 
+def one_or_two(numbers):
+    return numbers | st.tuples(numbers, numbers)
+
+
 def plain_dot(a, b):
     """NumPy 2.6 deprecates `np.dot` on a stack, and names this in its place."""
     return np.tensordot(a, b, (-1, -2)) if a.ndim and b.ndim > 2 else np.dot(a, b)
@@ -442,7 +446,10 @@ TABLE = {
         lambda order: reduction(np.linalg.norm, min_side=2, axes=one_axis, ord=order)
     ),
     "im2col": st.builds(
-        dict, size=st.integers(1, 2), stride=sides, padding=st.integers(0, 1)
+        dict,
+        size=one_or_two(st.integers(1, 2)),
+        stride=one_or_two(sides),
+        padding=one_or_two(st.integers(0, 1)),
     ).flatmap(lambda options: of_shapes(partial(im2col, **options), st.just([(2, 2, 3, 1)]))),
     "dropout": elementwise(lambda x: dropout_op(x, np.full(x.shape, 2, x.dtype)), ANY),
     **{

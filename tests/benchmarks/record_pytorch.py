@@ -31,8 +31,9 @@ def in_pytorch(layer, x, w, training):
         return F.gelu(x, approximate="tanh")
     if isinstance(layer, nn.LeakyReLU):
         return F.leaky_relu(x, layer.negative_slope)
-    if isinstance(layer, nn.MaxPool2d):
-        return F.max_pool2d(x.movedim(-1, 1), layer.size).movedim(1, -1)
+    if isinstance(layer, nn.MaxPool2d | nn.AvgPool2d):
+        pool = F.max_pool2d if isinstance(layer, nn.MaxPool2d) else F.avg_pool2d
+        return pool(x.movedim(-1, 1), layer.size, layer.stride, layer.padding).movedim(1, -1)
     if isinstance(layer, nn.BatchNorm):
         arguments = w["running_mean"], w["running_var"], w["weight"], w["bias"]
         return F.batch_norm(x.movedim(-1, 1), *arguments, training, layer.momentum).movedim(1, -1)
@@ -40,18 +41,19 @@ def in_pytorch(layer, x, w, training):
         return F.layer_norm(x, x.shape[-1:], w["weight"], w["bias"])
     if isinstance(layer, nn.Embedding):
         return F.embedding(x, w["weight"])
-    if isinstance(layer, nn.SelfAttention):
+    if isinstance(layer, nn.SelfAttention | nn.CrossAttention):
         theirs = torch.nn.MultiheadAttention(layer.n_features, layer.n_heads, batch_first=True)
         weights = {"out_proj.weight": w["output.weight"].T, "out_proj.bias": w["output.bias"]}
         for kind in "weight", "bias":
             parts = [w[f"{name}.{kind}"].t() for name in ("query", "key", "value")]
             weights[f"in_proj_{kind}"] = torch.cat(parts)
         options = {"need_weights": False}  # or a sample that is all padding would get NaN
-        if layer.causal:
+        x, context = (x, x) if isinstance(layer, nn.SelfAttention) else (x[:, :2], x[:, 2:])
+        if getattr(layer, "causal", False):
             options["attn_mask"] = torch.ones(x.shape[1], x.shape[1]).triu(1).bool()
         if hasattr(layer, "MASK"):
             options["key_padding_mask"] = ~torch.tensor(layer.MASK)
-        return torch.func.functional_call(theirs, weights, (x, x, x), options)[0]
+        return torch.func.functional_call(theirs, weights, (x, context, context), options)[0]
     theirs = getattr(torch.nn, type(layer).__name__)(
         layer.in_features, layer.n_hidden, batch_first=True
     )

@@ -124,3 +124,10 @@ def test_bad_input(call, message):
 def test_hidden_cells_are_refused():
     with pytest.raises(ValueError, match="hidden cells"):
         data.Dataset(np.ma.masked_equal([[1.0], [-999.0]], -999), [0, 1])
+
+
+@pytest.mark.parametrize("y", [2, [[0, 2], [1, 1]], [[[1]], [[2]]]])
+def test_one_hot_adds_a_last_axis_to_any_shape(y):
+    np.testing.assert_array_equal(data.one_hot(y), np.eye(3)[np.array(y)], strict=True)
+    with pytest.raises(ValueError, match="from 0 to 1, but row 1 has 2"):
+        data.one_hot([[0, 0, 0], [1, 1, 2]], 2)

@@ -63,3 +63,15 @@ def test_it_needs_a_tracked_scalar():
         tg.explain(1.0)
     with pytest.raises(ValueError, match="seed"):
         tg.explain(P([1.0, 2.0]) * 2)
+
+
+def test_a_rules_letters_are_not_mistaken_for_the_users_names():
+    def rows(loss):
+        return [" ".join(line.split()) for line in str(tg.explain(loss)).splitlines()[4:]]
+
+    a, b, g = P(2.0, name="a"), P(3.0, name="b"), tg.Tensor(4.0, name="g")
+    assert rows(b * a) == ["1 t1 = multiply(u, v) () g = 1", "u = b () g * v 2", "v = a () g * u 3"]
+    assert rows(a * b) == ["1 t1 = multiply(a, b) () g = 1", "a = a () g * b 3", "b = b () g * a 2"]
+    assert rows(P(2.0, name="u") / a)[1:] == ["v = u () g / b 0.5", "b = a () -g * out / b -0.5"]
+    assert rows(a * g)[1:] == ["a = a () upstream * b 4", "b = g () (constant)"]
+    assert "takes upstream," in str(tg.explain(a * g))

@@ -19,6 +19,17 @@ class Padded(nn.SelfAttention):
         return super().forward(x, mask=self.MASK)
 
 
+class Cross(nn.CrossAttention):
+    """The first two steps attend to the other three."""
+
+    def forward(self, x):
+        return super().forward(x[:, :2], x[:, 2:], getattr(self, "MASK", None))
+
+
+class PaddedCross(Cross):
+    MASK = Padded.MASK
+
+
 # For each: the layer, its arguments, and the shape of its input.
 CASES = {
     "convolution": (nn.Conv2d, (2, 3, 3), (2, 4, 5, 2)),
@@ -36,6 +47,14 @@ CASES = {
     "attention with padding": (Padded, (4, 2), (3, 3, 4)),
     "causal attention with padding": (Padded, (4, 2, True), (3, 3, 4)),
     "convolution with no bias": (partial(nn.Conv2d, bias=False), (2, 3, 2), (2, 3, 4, 2)),
+    "an oblong convolution": (nn.Conv2d, (2, 2, (1, 3), (1, 2), (0, 2)), (2, 3, 5, 2)),
+    "same padding": (nn.Conv2d, (1, 2, (3, 5), 1, "same"), (1, 4, 4, 1)),
+    "overlapping, padded pooling": (nn.MaxPool2d, (3, 2, 1), (2, 5, 4, 2)),
+    "oblong pooling": (nn.MaxPool2d, ((1, 2), (2, 1), (0, 1)), (2, 3, 4, 2)),
+    "average pooling": (nn.AvgPool2d, (2,), (2, 5, 4, 2)),
+    "padded average pooling": (nn.AvgPool2d, ((3, 2), (1, 2), 1), (1, 3, 4, 2)),
+    "cross-attention": (Cross, (4, 2), (2, 5, 4)),
+    "cross-attention with padding": (PaddedCross, (4, 2), (3, 5, 4)),
     "GELU": (nn.GELU, (), (2, 5)),
     "LeakyReLU": (nn.LeakyReLU, (0.2,), (2, 5)),
 }

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from layer_cases import CASES, CLASS_WEIGHTS, LABELS, RECORD, numbers, prepared
+from layer_cases import CASES, CLASS_WEIGHTS, LABELS, RECORD, Cross, numbers, prepared
 from numpy.testing import assert_allclose, assert_array_equal
 from support import COMPILED_OR_NOT, P, assert_same_state, times
 
@@ -63,11 +63,17 @@ images, sequences = (
     st.tuples(few, st.integers(2, 4), st.integers(2, 3), st.just(2)),
     st.tuples(few, few, st.just(2)),
 )
+sides, margins = few | st.tuples(few, few), st.integers(0, 1) | st.just((0, 1))
+pools = st.tuples(sides) | st.tuples(
+    st.sampled_from([2, (2, 3)]), sides, st.sampled_from([1, (0, 1)])
+)
 # For each: the layer's arguments, and the shape of its input.
 DRAWS = {
     nn.Linear: (st.just((2, 3)), sequences),
-    nn.Conv2d: (st.tuples(st.just(2), few, few, few, st.integers(0, 1)), images),
-    nn.MaxPool2d: (st.tuples(few), images),
+    nn.Conv2d: (st.tuples(st.just(2), few, sides, sides, margins), images),
+    nn.MaxPool2d: (pools, images),
+    nn.AvgPool2d: (pools, images),
+    Cross: (st.tuples(st.just(2), few), st.tuples(few, st.integers(3, 5), st.just(2))),
     nn.Flatten: (st.tuples(), images),
     nn.BatchNorm: (st.just((2,)), images | st.just((3, 2))),
     nn.LayerNorm: (st.just((3,)), st.tuples(few, st.just(3))),
@@ -85,7 +91,7 @@ def test_second_derivatives_and_float32(kind, data, seed):
     arguments, shape = map(data.draw, DRAWS[kind])
     rng = np.random.default_rng(seed)
     x = rng.integers(3, size=shape) if kind is nn.Embedding else rng.normal(size=shape).astype("f")
-    options = {} if kind in (nn.MaxPool2d, nn.Flatten) else {"dtype": np.float32}
+    options = {} if kind in (nn.MaxPool2d, nn.AvgPool2d, nn.Flatten) else {"dtype": np.float32}
     layer = kind(*arguments, **options, **({"bias": False} if kind is nn.Linear else {}))
     for p in layer.parameters():
         p.data = rng.normal(size=p.shape)
@@ -130,7 +136,18 @@ def test_a_summary_shows_what_is_known_of_the_shapes():
     ]
 
 
-@pytest.mark.parametrize("name", ["strides and padding", "BatchNorm", "GRU", "attention"])
+@pytest.mark.parametrize(
+    "name",
+    [
+        "strides and padding",
+        "overlapping, padded pooling",
+        "padded average pooling",
+        "BatchNorm",
+        "GRU",
+        "attention",
+        "cross-attention with padding",
+    ],
+)
 def test_the_tools_work_on_a_layer(name):
     (layer, x), program = prepared(name), {}
     state = layer.state_dict()
@@ -165,6 +182,15 @@ def test_a_last_batch_of_one_row_and_a_frozen_batchnorm(iris):
         (lambda: nn.Conv2d(1, 4, 3)(np.ones((2, 8, 8))), r"x\[\.\.\., None\]"),
         (lambda: nn.MaxPool2d(2)(np.ones((2, 1, 8, 8))), "too small.*channels last"),
         (lambda: nn.Conv2d(1, 4, 3, stride=0), "stride must be"),
+        (lambda: nn.Conv2d(1, 4, (3, 2), padding="same"), "odd kernel"),
+        (lambda: nn.Conv2d(1, 4, 3, 2, "same"), "stride of 1"),
+        (lambda: nn.Conv2d(1, 4, 3, padding="valid"), "a number or a pair"),
+        (lambda: nn.Conv2d(1, 4, (3, 3, 3)), r"kernel_size must be.*\(height, width\)"),
+        (lambda: nn.Conv2d(1, 4, (1, 5))(np.ones((2, 8, 4, 1))), r"kernel_size=\(1, 5\).*1 × 5"),
+        (lambda: nn.AvgPool2d((2, 0)), "size must be a whole number"),
+        (lambda: nn.MaxPool2d(2, padding=2), "half of the size"),
+        (lambda: nn.CrossAttention(2)(np.ones((3, 2, 2)), np.ones((1, 4, 2))), "one batch size"),
+        (lambda: nn.CrossAttention(1)([[[1]]], [[[1], [2]]], [[True]]), r"\(1, 2\).*\(1, 1\)"),
         (lambda: nn.Embedding(5, 2)([0, -1]), "from 0 to 4, but one is -1"),
         (lambda: nn.Embedding(5, 2)([5]), "but one is 5"),
         (lambda: nn.Embedding(5, 2)([0.5]), "but one is 0.5"),
@@ -196,6 +222,47 @@ def test_the_newer_layers_are_saved_with_their_settings(tmp_path):
     assert_array_equal(fresh(x).numpy(), model(x).numpy())
     with pytest.raises(ValueError, match=r"negative_slope=0\.2"):
         tg.load(tmp_path / "m.npz", build(0.1))
+
+
+def oblong_model(stride=(1, 2), padding="same"):
+    tg.manual_seed(0)
+    convolutions = nn.Conv2d(1, 2, (1, 3), stride, (0, 1)), nn.Conv2d(2, 2, 3, padding=padding)
+    pools = nn.MaxPool2d(3, (2, 1), 1), nn.AvgPool2d((1, 2), padding=(0, 1))
+    return nn.Sequential(*convolutions, *pools, nn.Flatten(), nn.Linear(8, 2))
+
+
+def test_fit_compiles_the_image_layers_and_they_are_saved(tmp_path, monkeypatch):
+    x, y, eager, model = (
+        numbers((40, 4, 6, 1), 0),
+        np.arange(40) % 2,
+        oblong_model(),
+        oblong_model(),
+    )
+    tg.manual_seed(0)
+    expected = tg.fit(eager, x, y, epochs=3, verbose=False, compile=False)
+    monkeypatch.delattr(tg.Tensor, "backward")  # which only an eager step calls
+    tg.manual_seed(0)
+    assert_allclose(tg.fit(model, x, y, epochs=3, verbose=False)["loss"], expected["loss"], 1e-9)
+    tg.save(tmp_path / "m.npz", model)
+    tg.load(tmp_path / "m.npz", fresh := oblong_model([1, 2], padding=(1, 1)))
+    assert_array_equal(fresh(x).numpy(), model(x).numpy())
+    with pytest.raises(ValueError, match=r"had stride=\[1, 2\]"):
+        tg.load(tmp_path / "m.npz", oblong_model((2, 1)))
+
+
+def test_cross_attention_is_saved(tmp_path):
+    model, fresh, x = nn.CrossAttention(4, 2), nn.CrossAttention(4, 2), numbers((2, 3, 4), 0)
+    tg.save(tmp_path / "m.npz", model)
+    tg.load(tmp_path / "m.npz", fresh)
+    assert_array_equal(fresh(x[:, :1], x).numpy(), model(x[:, :1], x).numpy())
+    with pytest.raises(ValueError, match="had n_heads=2"):
+        tg.load(tmp_path / "m.npz", nn.CrossAttention(4))
+
+
+def test_padding_never_wins_the_pooling():
+    x = P(np.full((1, 1, 1, 1), -1e300))
+    (out := nn.MaxPool2d(2, padding=1)(x)).sum().backward()
+    assert (out.item(), x.grad.item()) == (-1e300, 1)
 
 
 def test_gelu_does_not_overflow():

@@ -191,3 +191,24 @@ def test_the_remembered_logits_give_the_gradient_of_the_long_way(move):
     z = [[0.0, 1.0, 2.0]]
     short = tg.grad(lambda z: ce(move(tg.softmax(z)), [0], from_logits=False))(z)
     assert_allclose(short, tg.grad(lambda z: -np.log(move(tg.softmax(z))[0, 0]))(z), atol=1e-15)
+
+
+@pytest.mark.parametrize("logit", [2.0, 40.0])
+def test_clipped_probabilities_get_no_second_sigmoid_or_softmax(logit):
+    def ending_in(activation):
+        return tg.nn.Sequential(lambda z: np.clip(activation(z), 1e-7, 1 - 1e-7))
+
+    expected = -np.log(min(tg.sigmoid(logit).item(), 1 - 1e-7))
+    found = tg.evaluate(ending_in(tg.sigmoid), [[logit], [-logit]], [1, 0], bce)
+    assert found == pytest.approx({"loss": expected, "accuracy": 1})
+    assert tg.evaluate(ending_in(tg.softmax), [[0, logit]], [1])["loss"] == pytest.approx(expected)
+    with pytest.raises(ValueError, match="second time"):
+        bce(tg.sigmoid([logit]).clip(0.1, 0.9), [1])
+
+
+def test_each_samples_loss_needs_matching_shapes():
+    scores, labels = np.array([[2.0], [-2.0]]), np.array([1, 0])
+    with pytest.raises(ValueError, match=r"\(2, 1\).*\(2,\).*Reshape"):
+        bce(scores, labels, reduction="none")
+    each = bce(scores.ravel(), labels, reduction="none")
+    assert each.shape == (2,) and each.mean().item() == bce(scores, labels).item()

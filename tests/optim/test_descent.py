@@ -130,7 +130,8 @@ def test_a_frozen_weight_stays_and_an_unfrozen_one_trains():
     model[0].requires_grad_(False)
     model[1].requires_grad_(True)
     frozen = model[0].weight.item()
-    optimizer.step()  # with the gradient from before it was frozen
+    with pytest.warns(UserWarning, match="changed nothing"):
+        optimizer.step()  # with the gradient from before it was frozen
     assert moved() == [False, True] and model[0].weight.item() == frozen
 
 

@@ -109,3 +109,41 @@ def test_accumulation_and_writes_raise_no_false_alarm():
     w.grad[...] = 1  # by hand, from no graph
     optimizer.step()
     assert w.item() == 0.125
+
+
+@pytest.mark.parametrize("kind", [SGD, Plain])
+def test_two_optimizers_may_share_a_gradient_but_each_only_once(kind):
+    w = P(2.0)
+    first, second = kind([w], 0.125), kind([w], 0.125)
+    for _ in range(2):
+        step(first, w * w)
+        second.step()
+    assert w.item() == 0.5
+    for optimizer in first, second:
+        with stale:
+            optimizer.step()
+
+
+@pytest.mark.parametrize("kind", [Adam, Plain])
+def test_a_step_with_no_gradient_warns_unless_all_is_frozen(kind):
+    old = Linear(2, 1)
+    optimizer, rebuilt = kind(old.parameters(), 0.1), Linear(2, 1)
+    with pytest.warns(UserWarning, match=r"backward\(\).*make the optimizer again") as caught:
+        step(optimizer, rebuilt(X).sum())
+    assert [warning.filename for warning in caught] == [__file__]
+    old.requires_grad_(False)
+    optimizer.step()
+
+
+@pytest.mark.parametrize("by_hand", [False, True])
+def test_a_forgotten_zero_grad_gives_one_warning_for_all_the_parameters(by_hand):
+    params = [P(1.0, name=f"w{i}") for i in range(41)]
+    optimizer = SGD(params, 0.01)
+    with pytest.warns(UserWarning, match="zero_grad") as caught:
+        for _ in range(4):
+            sum(w * w for w in params).backward()
+            for w in params if by_hand else ():
+                w.data -= 0.01 * w.grad
+            if not by_hand:
+                optimizer.step()
+    assert len(caught) == 1

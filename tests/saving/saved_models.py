@@ -109,7 +109,17 @@ def function():
 
 RUNS = {build.__name__: build for build in (regression, jobless, function)}
 
+
+class Settings(Module):
+    """Format 3 saved the text in its dict, and no stride for its pooling."""
+
+    def __init__(self, settings):
+        self.settings, self.pool = settings, tg.nn.MaxPool2d(2)
+
+
 if __name__ == "__main__":
+    if sys.argv[1] == "3":
+        tg.save(FOLDER / "format_3_settings.npz", Settings({"unit": "cm", "scale": 2}))
     results = {}
     for name, build in MODELS.items():
         tg.manual_seed(1)

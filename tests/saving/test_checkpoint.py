@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import subprocess
 import sys
 from pathlib import Path
@@ -97,7 +98,7 @@ def save_with(path, model, kind=tg.optim.Adam):
         (lambda path: path.write_text("a,b\n1,2\n"), "not written by tg.save"),
         (lambda path: np.savez(path, w=np.ones(3)), "not written by tg.save"),
         (lambda path: np.savez(path, tinygrad_iris=np.array({})), "not written by tg.save"),
-        (lambda path: rewrite_header(path, format=4), "format 4. Upgrade"),
+        (lambda path: rewrite_header(path, format=5), "format 5. Upgrade"),
         (lambda path: save_with(path, Sequential(Linear(4, 9), ReLU())), r"\(4, 9\).*\(4, 8\)"),
         (lambda path: save_with(path, Sequential(Linear(4, 8), Tanh())), "Tanh, not a ReLU"),
         (lambda path: save_with(path, Sequential(Linear(4, 8), ReLU()), tg.optim.SGD), "for SGD"),
@@ -115,7 +116,7 @@ def test_a_bad_file_leaves_everything_untouched(tmp_path, spoil, message):
     assert optimizer.lr == 1e-3
 
 
-@pytest.mark.parametrize("version", [1, 2, 3])
+@pytest.mark.parametrize("version", [1, 2, 3, 4])
 @pytest.mark.parametrize("name", saved_models.MODELS)
 def test_each_format_predicts_and_resumes_as_its_release_did(version, name):
     expected = json.loads((saved_models.FOLDER / f"format_{version}.json").read_text())[name]
@@ -129,7 +130,7 @@ def test_each_format_predicts_and_resumes_as_its_release_did(version, name):
     assert_allclose(saved_models.predictions(model), expected["resumed"], rtol=1e-9)
 
 
-@pytest.mark.parametrize("version", [2, 3])
+@pytest.mark.parametrize("version", [2, 3, 4])
 @pytest.mark.parametrize("name", saved_models.RUNS)
 def test_other_runs_go_on_as_in_their_release(version, name):
     expected = json.loads((saved_models.FOLDER / f"format_{version}.json").read_text())[name]
@@ -185,3 +186,20 @@ def test_a_table_is_read_again_like_the_saved_one(tmp_path):
     tg.save(tmp_path / "m.npz", Linear(3, 1), data=table)
     rows = tg.data.read_csv(tmp_path / "b.csv", like=tg.load(tmp_path / "m.npz"))
     assert (rows.x.tolist(), rows.y.tolist()) == ([[3, 0, 1]], [30])
+
+
+def test_format_3_still_gives_back_the_array_that_a_function_used(monkeypatch):
+    saved = saved_models.FREQUENCIES
+    monkeypatch.setattr(saved_models, "FREQUENCIES", saved[::-1])
+    with pytest.warns(UserWarning, match="`FREQUENCIES`, which differs") as caught:
+        tg.load(saved_models.FOLDER / "format_3_function.npz", saved_models.function()[0])
+    assert (eval(re.search(r"np\.load.*\]", str(caught[0].message))[0]) == saved).all()
+
+
+def test_format_3_still_gives_back_its_text_and_checks_its_pooling():
+    path = saved_models.FOLDER / "format_3_settings.npz"
+    tg.load(path, model := saved_models.Settings(callers := {"unit": "m", "scale": 1}))
+    assert (model.settings, callers) == ({"unit": "cm", "scale": 2}, {"unit": "m", "scale": 1})
+    model.pool = tg.nn.MaxPool2d(2, stride=1)
+    with pytest.raises(ValueError, match="had stride=2"):
+        tg.load(path, model)

@@ -1,10 +1,11 @@
 """Whatever a model holds is saved, or refused by name. A model that loads predicts as it did."""
 
 import logging
-import re
 from collections import Counter, OrderedDict, defaultdict, deque
+from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType, SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -229,18 +230,116 @@ def renamed(other):
         (features, renamed),
     ],
 )
-def test_an_array_that_a_function_holds_is_kept_and_compared(tmp_path, saved, loading):
-    tg.save(path := tmp_path / "m.npz", saved(X[:2]))
-    other = loading(X[2:4])
-    before = other.state_dict()
-    with pytest.raises(
-        ValueError, match=r"uses `((settings\.)?matrix|table\.a)`, which differs"
-    ) as caught:
-        tg.load(path, other)
-    assert_same_state(other.state_dict(), before)
-    matrix = eval(re.search(r"np\.load.*\]", str(caught.value))[0])
-    assert_array_equal(matrix, X[:2])
-    tg.load(path, loading(matrix * (1 + 1e-15)))
+def test_an_array_that_a_function_holds_is_only_compared(tmp_path, saved, loading):
+    tg.save(path := tmp_path / "m.npz", model := saved(X[:2]))
+    assert not [key for key in np.load(path) if key.startswith("functions")]
+    message = r"uses `((settings\.)?matrix|table\.a)`, which differs.*attribute"
+    with pytest.warns(UserWarning, match=message) as caught:
+        tg.load(path, other := loading(X[2:4]))
+    assert [warning.filename for warning in caught] == [__file__]
+    assert_same_state(other.state_dict(), model.state_dict())
+    tg.load(path, loading(X[:2] * (1 + 1e-15)))
+
+
+BIG = np.random.default_rng(0).normal(size=(300, 300))
+MASK = np.where(np.tri(8), X[0, 0], -1e30)
+
+
+@pytest.mark.parametrize(
+    ("saved", "other"),
+    [
+        (BIG, BIG.T),
+        (BIG, BIG.reshape(100, 900)),
+        (BIG, BIG + np.eye(300) * 1e-6),
+        (np.float32(BIG), np.float32(BIG[::-1])),
+        (np.arange(50), np.r_[1, 0, 2:50]),
+        (np.eye(3, dtype=bool), np.eye(3, dtype=bool)[::-1]),
+        (MASK, MASK + np.eye(8)),
+        (np.array([np.nan, np.inf, 1e308]), np.array([0, np.inf, 1e308])),
+        (np.array([1j]), np.array([-1j])),
+        (np.zeros(0), np.zeros(1)),
+    ],
+)
+def test_a_fingerprint_tells_arrays_apart(tmp_path, saved, other):
+    tg.save(path := tmp_path / "m.npz", features(saved))
+    assert path.stat().st_size < 4000
+    tg.load(path, features(saved.copy(order="F")))
+    with pytest.warns(UserWarning, match="`matrix`, which differs"):
+        tg.load(path, features(other))
+
+
+def test_a_fingerprint_forgives_rounding_to_float32(tmp_path):
+    tg.save(tmp_path / "m.npz", model := features(BIG))
+    tg.load(tmp_path / "m.npz", fresh := features(np.float32(BIG)))
+    assert_same_state(fresh.state_dict(), model.state_dict())
+
+
+class Secrets(NamedTuple):
+    token: str
+    lr: float
+
+
+@pytest.mark.parametrize(
+    "build",
+    [
+        lambda text, n: {"token": text, "lr": n},
+        lambda text, n: {"run": [{"io": {"path": text}, "lr": n}], "words": ["a", "b"][:n]},
+        lambda text, n: {"name": text, 0: "ab"[n - 1], "itos": {n: "a"}, "stoi": {"a": n}},
+        lambda text, n: SimpleNamespace(token=text, inner={"path": text, "lr": n}),
+        Secrets,
+    ],
+)
+def test_text_under_a_name_stays_out_of_the_file_and_all_else_comes_back(tmp_path, build):
+    tg.save(path := tmp_path / "m.npz", Kept(build("secret", 2), iter))
+    assert "secret" not in np.load(path)["tinygrad_iris"].item()
+    tg.load(path, fresh := Kept(callers := build("mine", 1), iter))
+    assert (fresh.kept, callers) == (build("mine", 2), build("mine", 1))
+
+
+@dataclass
+class Config:
+    epochs: int
+    lr: float
+
+    @property
+    def is_long(self):
+        return self.epochs > 10
+
+
+@dataclass(frozen=True, slots=True)
+class FrozenConfig:
+    epochs: int
+    lr: float
+
+    def describe(self):
+        return f"{self.epochs} epochs"
+
+
+@pytest.mark.parametrize("kind", [Config, FrozenConfig, SimpleNamespace, dict])
+@pytest.mark.parametrize("number", [float, np.float64])
+def test_the_model_gets_one_copy_of_the_callers_settings(tmp_path, kind, number):
+    def build(settings):
+        return Sequential(Kept(settings, iter), Kept([settings], iter))
+
+    saved, callers = kind(epochs=5, lr=number(0.1)), kind(epochs=50, lr=number(0.2))
+    tg.save(tmp_path / "m.npz", build(saved))
+    tg.load(tmp_path / "m.npz", fresh := build(callers))
+    assert (fresh[0].kept, fresh[1].kept) == (saved, [saved])
+    assert callers == kind(epochs=50, lr=0.2)
+
+
+def test_an_object_with_behaviour_is_filled_in_place(tmp_path):
+    class Tokenizer:
+        def __init__(self, text):
+            self.words = sorted(set(text.split()))
+            self.numbers = {word: i for i, word in enumerate(self.words)}
+
+        def encode(self, word):
+            return self.numbers[word]
+
+    tg.save(tmp_path / "m.npz", Kept(Tokenizer("a b c"), iter))
+    tg.load(tmp_path / "m.npz", fresh := Kept(callers := Tokenizer("c d"), iter))
+    assert fresh.kept is callers and callers.words[callers.encode("c")] == "c" == callers.words[2]
 
 
 def test_a_functions_scratch_array_is_not_kept(tmp_path):
@@ -250,6 +349,7 @@ def test_a_functions_scratch_array_is_not_kept(tmp_path):
     tg.save(tmp_path / "m.npz", build(X))
     tg.load(tmp_path / "m.npz", build(X + 1))
     assert list(np.load(tmp_path / "m.npz")) == ["tinygrad_iris"]
+    assert "_noise" not in np.load(tmp_path / "m.npz")["tinygrad_iris"].item()
 
 
 @pytest.mark.parametrize(

@@ -67,10 +67,8 @@ def gradient_source(f: Callable[..., Any], *arrays: Any, argnums: Argnums | None
 
     printer = Printer(tape)
     arguments = [printer.fresh(name) for name in _argument_names(f, len(arrays))]
-    checks = [_checking(printer, call, arguments[at], keys) for (at, *keys), call in inputs.items()]
-    checks[:0] = [
-        line for pair in zip(arrays, arguments) for line in _structure_checks(printer, *pair)
-    ]
+    checks = [line for pair in zip(arrays, arguments) for line in _structure_checks(printer, *pair)]
+    checks += [_checking(printer, c, arguments[at], keys) for (at, *keys), c in inputs.items()]
     printer.name(value, "value")
     for call, hint in name_hints:
         printer.name(call, hint if isinstance(hint, str) else f"d_{printer.name(hint, 't')}")

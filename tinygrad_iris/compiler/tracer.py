@@ -105,9 +105,7 @@ class Tape(ExitStack):
             result = self.rewrites[function](*args, **options)
             if result is not None:
                 return result
-        if function in _PYTHON_OPERATORS and all(
-            type(concrete(arg)) in (int, float) for arg in args
-        ):
+        if function in _PYTHON_OPERATORS and {type(concrete(arg)) for arg in args} <= {int, float}:
             function = _PYTHON_OPERATORS[function]
         result = _on_examples(function, args, options)
         call = Call(function, *map_nested(self._as_argument, (tuple(args), options)))

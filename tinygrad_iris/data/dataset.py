@@ -60,6 +60,8 @@ class Dataset:
         names = range(_count_classes(self.y)) if self.class_names is None else self.class_names
         self.class_names = [*map(str, names)]
         if self.class_names and self.y is not None:
+            if self.y.ndim != 1:
+                raise ValueError(f"y must be a vector of class numbers, not shape {self.y.shape}")
             self.y = _class_numbers(self.y, len(self.class_names))
 
     def __len__(self) -> int:
@@ -129,13 +131,13 @@ def train_test_split(
 
 
 def one_hot(y: ArrayLike, n_classes: int | None = None) -> NDArray[np.float64]:
-    """For each class number, a row of zeros with a 1 in that place.
+    """For each class number, a row of zeros with a 1 in that place, along a new last axis.
 
     >>> tg.data.one_hot([0, 2])
     array([[1., 0., 0.],
            [0., 0., 1.]])
     """
-    numbers = _class_numbers(_finite_numbers(y), n_classes)
+    numbers = _class_numbers(_finite_numbers(np.atleast_1d(y)), n_classes).reshape(np.shape(y))
     classes = np.arange(n_classes or numbers.max(initial=0) + 1)
     return np.equal.outer(numbers, classes).astype(np.float64)
 
@@ -182,11 +184,9 @@ def _count_classes(y: NDArray[Any] | None) -> int:
 
 
 def _class_numbers(y: NDArray[Any], n_classes: int | None) -> NDArray[np.int64]:
-    if y.ndim != 1:
-        raise ValueError(f"y must be a vector of class numbers, not of shape {y.shape}")
     if (wrong := (y < 0) | (y >= (n_classes or math.inf)) | (y % 1 != 0)).any():
         valid = f"from 0 to {n_classes - 1}" if n_classes else "from 0 up"
         raise ValueError(
-            f"class numbers are whole, {valid}, but row {wrong.argmax()} has {y[wrong][0]}"
+            f"class numbers are whole, {valid}, but row {wrong.nonzero()[0][0]} has {y[wrong][0]}"
         )
     return y.astype(np.int64)

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import partial
+from itertools import chain, count
+from typing import Any, NamedTuple
 from unicodedata import east_asian_width
 
 import numpy as np
@@ -31,6 +34,7 @@ class Row(NamedTuple):
 
 
 _HEADER = Row("step", "tensor", "shape", "rule", "gradient")
+_NO_RULE = "(constant)", "", ()
 
 
 @dataclass(frozen=True, repr=False)
@@ -38,13 +42,14 @@ class Explanation:
     """The table that `explain` returns. Print it, or let a notebook show it."""
 
     title: str
+    legend: str
     rows: list[Row]
     footer: str
 
     def __repr__(self) -> str:
         rows = [_HEADER, *self.rows]
         widths = [max(display_width(row[i]) for row in rows) for i in range(4)]  # type: ignore[arg-type]
-        lines = [self.title, _LEGEND, ""]
+        lines = [self.title, self.legend, ""]
         for row in rows:
             padded = (cell + " " * (w - display_width(cell)) for cell, w in zip(row[:4], widths))
             lines.append("  ".join([*padded, row.gradient]).rstrip())
@@ -60,11 +65,11 @@ class Explanation:
         lines = ["".join(tag("th", cell) for cell in (*_HEADER[:5], "note"))]
         for row in self.rows:
             style = "font-weight:bold;border-top:1px solid #999" if row.step else ""
-            lines.append(
-                "".join(tag("td", cell, style) for cell in (*row[:5], "\n".join(row.notes)))
-            )
+            cells = *row[:5], "\n".join(row.notes)
+            lines.append("".join(tag("td", cell, style) for cell in cells))
         table = "".join(f"<tr>{line}</tr>" for line in lines)
-        return f"{tag('div', self.title)}<p>{_LEGEND}</p><table>{table}</table><p>{self.footer}</p>"
+        heading = f"{tag('div', self.title)}<p>{self.legend}</p>"
+        return f"{heading}<table>{table}</table><p>{self.footer}</p>"
 
 
 def display_width(text: str) -> int:
@@ -103,14 +108,15 @@ def explain(loss: Tensor, seed: ArrayLike | None = None, max_steps: int = 50) ->
 
     root, *_ = [node for node, _ in watched_pass(loss, seed, watch)]
     names = node_names(loss)
+    taken = {*names.values(), *(t.name for n in names for t in n.inputs if isinstance(t, Tensor))}
     rows: list[Row] = []
     for number, (node, g) in enumerate(upstream.items(), 1):
-        rows += _rows(number, node, g, downstream[node], names, max_steps)
+        rows += _rows(number, node, g, downstream[node], names, taken, max_steps)
     n_steps = sum(node.op is not None for node in names)
     cut = f"Cut short after {max_steps} of {n_steps} steps. Raise max_steps to see more."
     title = f"Backward pass from {names[root]} = {brief(root.out if root.op else loss.value)}"
     title += ", in 1 step." if n_steps == 1 else f", in {n_steps} steps."
-    return Explanation(title, rows, cut if n_steps > max_steps else "")
+    return Explanation(title, _renamed({}, taken, _LEGEND), rows, cut * (n_steps > max_steps))
 
 
 def _notes(step: Step, is_second_path: bool) -> Iterator[str]:
@@ -127,29 +133,35 @@ def _rows(
     node: Node,
     g: str,
     downstream: Mapping[int, tuple[str, tuple[str, ...]]],
-    names: Mapping[Node, str],
+    names: Mapping[Any, str],
+    taken: set[Any],
     most_inputs: int,
 ) -> Iterator[Row]:
     assert node.op is not None
     inputs = list(zip(node.inputs[:most_inputs], node.args))
     rules = [describe_rule(node.op, position) for position in range(len(inputs))]
-    roles = ", ".join(role for role, _ in rules) if len(rules) <= 3 else "..."
-    yield Row(
-        str(number), f"{names[node]} = {node.op.name}({roles})", str(node.out.shape), "", f"g = {g}"
-    )
-    for position, ((given, value), (role, formula)) in enumerate(zip(inputs, rules)):
-        shape = str(np.shape(value))
-        if position in downstream:
-            yield Row(
-                "",
-                f"  {role} = {names[node.parents[position]]}",
-                shape,
-                formula,
-                *downstream[position],
-            )
-        else:
-            name = given.name if isinstance(given, Tensor) else None
-            name = name or (brief(value) if np.size(value) <= 2 else "array")
-            yield Row("", f"  {role} = {name}", shape, "(constant)", "")
+    labels = [names.get(node.parents.get(at)) or _constant(*each) for at, each in enumerate(inputs)]
+    # A rule's letter gives way to another if the user has given that name to some other tensor.
+    used = {*taken, *re.findall(r"\w+", str(rules))}
+    spare = (name for name in chain("uvwpqrs", map("u{}".format, count())) if name not in used)
+    letters = {r: next(spare) for (r, _), label in zip(rules, labels) if r in taken - {label}}
+    renamed = partial(_renamed, letters, taken)
+    roles = renamed(", ".join(role for role, _ in rules)) if len(rules) <= 3 else "..."
+    call = f"{names[node]} = {node.op.name}({roles})"
+    yield Row(str(number), call, str(node.out.shape), "", f"{renamed('g')} = {g}")
+    for position, ((role, formula), label) in enumerate(zip(rules, labels)):
+        rule = (renamed(formula), *downstream[position]) if position in downstream else _NO_RULE
+        yield Row("", f"  {renamed(role)} = {label}", str(np.shape(node.args[position])), *rule)
     if hidden := len(node.inputs) - len(inputs):
         yield Row("", f"  cut short: {hidden} more inputs", "", "", "")
+
+
+def _constant(given: Any, value: Any) -> str:
+    name = given.name if isinstance(given, Tensor) else None
+    return name or (brief(value) if np.size(value) <= 2 else "array")
+
+
+def _renamed(letters: Mapping[str, str], taken: set[Any], text: str) -> str:
+    """`text` with other letters, and with other words for `g` and `out` if a tensor has those."""
+    words = {old: new for old, new in [("g", "upstream"), ("out", "output")] if old in taken}
+    return re.sub(r"\w+", lambda word: {**words, **letters}.get(word[0], word[0]), text)

@@ -32,6 +32,7 @@ _GROUPS = 16  # a larger input is moved in this many groups of elements
 # Where a function saturates, 1 - tanh**2 and the like are all rounding. So a derivative under
 # this, or under this fraction of the largest value if that is less, counts as 0.
 _NEGLIGIBLE = 1e-9
+_MIXES = -1.5, -1.25, -1, 1, 1.125, 1.75  # uneven steps, so that a group's errors don't cancel
 _SEARCHED = 256  # a failing group is halved down to this size, and then tried element by element
 
 
@@ -220,9 +221,7 @@ class _Checker:
         """Move some elements of `leaf` together, and judge what `analytic` predicts for that."""
         x, direction, counted = leaf.value, np.zeros(leaf.size), np.flatnonzero(weights)
         sizes = 2.0 ** np.maximum(np.frexp(x.ravel()[group])[1] - 1, 0)
-        mix = (
-            self.rng.choice([-1.5, -1.25, -1, 1, 1.125, 1.75], len(group)) if len(group) > 1 else 1
-        )
+        mix = self.rng.choice(_MIXES, len(group)) if len(group) > 1 else 1
         direction[group] = sizes * mix
 
         def moved(t: float) -> Array:
@@ -232,9 +231,8 @@ class _Checker:
 
         centre, weights = output.value.ravel()[counted], weights.ravel()[counted]
         difference_at = partial(measure, moved, centre, weights, **noise)
-        scale = float(
-            np.abs(analytic[np.isfinite(analytic)]).max(initial=0) * np.linalg.norm(direction)
-        )
+        steepest = np.abs(analytic[np.isfinite(analytic)]).max(initial=0)
+        scale = float(steepest * np.linalg.norm(direction))
         analytic_value = float(analytic[group] @ direction[group])
         verdict, numerical = judge(analytic_value, difference_at, self.rtol, scale, noise["floor"])
         if verdict == "wrong at a kink":
@@ -246,9 +244,8 @@ class _Checker:
         # If just one output moves, take its weight out, so that a reader can check the numbers.
         moving = weights[moved(1e-4) != centre] if verdict == "wrong" else []
         unit = sizes[0] * (moving[0] if len(moving) == 1 else 1)
-        return _Finding(
-            verdict, element, analytic_value / unit + 0, numerical / unit + 0, len(moving) != 1
-        )
+        compared = analytic_value / unit + 0, numerical / unit + 0
+        return _Finding(verdict, element, *compared, len(moving) != 1)
 
 
 def _worst(probe: Callable[[Array], _Finding], elements: Array) -> _Finding | None:
@@ -264,9 +261,7 @@ def _worst(probe: Callable[[Array], _Finding], elements: Array) -> _Finding | No
             suspects = first if probe(first).verdict == verdict else second
         findings = [probe(element) for element in suspects[:, None]]
         if wrong := [found for found in findings if found.verdict == "wrong"]:
-            return max(
-                wrong, key=lambda w: np.nan_to_num(abs(w.analytic_value - w.numerical), nan=np.inf)
-            )
+            return wrong[np.argmax([abs(w.analytic_value - w.numerical) for w in wrong])]
         if verdict != "wrong":
             return findings[0]._replace(verdict=verdict)
         if unmeasured := [found for found in findings if found.verdict == "unmeasured"]:

@@ -65,7 +65,7 @@ def binary_cross_entropy(
     >>> print(f"{tg.binary_cross_entropy([0.0, 800.0], [1, 1]):.4f}")
     0.3466
     """
-    scores, y, are_logits = loss_checks.answers(scores, labels, from_logits)
+    scores, y, are_logits = loss_checks.answers(scores, labels, from_logits, reduction)
     if are_logits:  # the last line with p = sigmoid(scores), in a form that can't overflow
         return _reduced(np.logaddexp(0, scores) - y * scores, reduction)
     p = scores

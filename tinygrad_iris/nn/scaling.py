@@ -22,9 +22,8 @@ class _Scaling(Module):
         name, self.columns = type(self).__name__, columns_of(rows)
         if (rows is None) == (n_features is None):
             raise TypeError(f"{name} takes either the training rows or n_features=")
-        rows = (
-            np.zeros((1, *checked_sizes(n_features=n_features))) if rows is None else _floats(rows)
-        )
+        rows = np.zeros((1, *checked_sizes(n_features=n_features))) if rows is None else rows
+        rows = _floats(rows)
         if rows.ndim < 2 or not rows.size:
             raise ValueError(f"{name} needs shape (rows, features), not {rows.shape}")
         if not np.isfinite(rows).all():

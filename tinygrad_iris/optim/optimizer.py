@@ -43,13 +43,13 @@ class Optimizer:
 
     def step(self) -> None:
         """Update each parameter that has a gradient and isn't frozen. The others stay put."""
-        for p, g in checked_gradients(self.params).items():
+        for p, g in checked_gradients(self._states).items():
             state = self._states[p]
             w = self.update(p.value.flatten(), g.flatten(), state.t + 1, *state.moments)
             check_update(self, w, g, state)
             assign(p, w.reshape(p.shape).astype(p.dtype))
             state.t += 1
-            note_step([p])  # using a graph from before this step again will be an error
+            note_step([p], [state])  # using a graph from before this step will now be an error
 
     def state_dict(self) -> dict[str, Any]:
         """A copy of the hyperparameters, and of each parameter's step count and moments."""

@@ -35,23 +35,14 @@ def history(
             f"this history has the metrics {known}, so it can't show {metric or 'any'}"
         )
     metrics = [metric] if metric else known[:1] if ax else known
-    size = (5 * len(metrics), 3.8)
-    axes = (
-        [ax]
-        if ax
-        else plt.figure(figsize=size, layout="constrained").subplots(
-            1, len(metrics), squeeze=False
-        )[0]
-    )
+    layout: Any = {"figsize": (5 * len(metrics), 3.8), "layout": "constrained"}
+    axes = [ax] if ax else plt.subplots(1, len(metrics), squeeze=False, **layout)[1][0]
     for name, panel in zip(metrics, axes):
         lines = {}
         for number, (key, dashes) in enumerate([(name, "-"), (f"val_{name}", "--")]):
             if key in history:
                 steps = range(start, start + len(history[key]))
-                style: dict[str, Any] = {
-                    "color": colour(number),
-                    "marker": "o" if len(steps) < 10 else "",
-                }
+                style: Any = {"color": colour(number), "marker": "o" if len(steps) < 10 else ""}
                 (lines[labels[number]],) = panel.plot(steps, history[key], dashes, **style)
         panel.set_xlabel(xlabel, **as_typed())
         panel.set_ylabel("accuracy (fraction right)" if name == "accuracy" else name, **as_typed())

@@ -54,18 +54,15 @@ def _slice(model: Module, data: Dataset, across: int, up: int) -> tuple[Array, A
     """The probabilities over a grid of two features, and a line on where the others are held."""
     low, high = data.x.min(axis=0), data.x.max(axis=0)
     margin = 0.05 * np.where(high > low, high - low, 1)
-    xs, ys = np.meshgrid(
-        *(np.linspace(low[i] - margin[i], high[i] + margin[i], _GRID) for i in (across, up))
-    )
+    xs, ys = np.meshgrid(*np.linspace(low - margin, high + margin, _GRID).T[[across, up]])
     means, parts = data.x.mean(axis=0), []
     points = np.column_stack([xs.ravel(), ys.ravel()])
     for some in np.array_split(points, len(points) * len(means) // _MOST_NUMBERS_AT_ONCE + 1):
         rows = np.tile(means, (len(some), 1))
         rows[:, [across, up]] = some
         parts.append(_probabilities(model, data, rows))
-    held = [
-        f"{n} = {means[i]:.4g}" for i, n in enumerate(data.feature_names) if i not in (across, up)
-    ]
+    others = [i for i in range(len(means)) if i not in (across, up)]
+    held = [f"{data.feature_names[i]} = {means[i]:.4g}" for i in others]
     listed = ", ".join(held) if len(held) <= _MOST_HELD_NAMED else f"the other {len(held)} features"
     note = "\n" + textwrap.fill(f"Held at the mean: {listed}", 70) if held else ""
     return xs, ys, np.concatenate(parts).reshape(_GRID, _GRID, -1), note
@@ -154,9 +151,8 @@ def confusion(model: Module, data: Dataset, ax: Axes | None = None) -> Axes:
     image = ax.imshow(counts, cmap="Blues", vmin=0)
     if n <= _MOST_CLASSES_COUNTED:
         names = [*data.class_names, *map(str, range(len(data.class_names), n))]
-        ax.set_xticks(
-            range(n), names, rotation=35, ha="right", rotation_mode="anchor", **as_typed()
-        )
+        slanted: Any = {"rotation": 35, "ha": "right", "rotation_mode": "anchor"}
+        ax.set_xticks(range(n), names, **slanted, **as_typed())
         ax.set_yticks(range(n), names, **as_typed())
         for (row, column), count in np.ndenumerate(counts):
             ink = "white" if count > counts.max() * 0.6 else "black"

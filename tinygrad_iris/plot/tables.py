@@ -47,12 +47,10 @@ def pairs(data: Dataset, features: Sequence[Feature] | None = None) -> Figure:
     n = len(shown)
     if not 0 < n <= _MOST_PAIRED_FEATURES:
         raise ValueError(f"pick 1 to {_MOST_PAIRED_FEATURES} features with features=, not {n}")
-    side = max(4.0, 1.9 * n)
-    figure, grid = plt.subplots(n, n, figsize=(side + 0.8, side + 1), squeeze=False)
+    width, height = max(4.0, 1.9 * n) + 0.8, max(4.0, 1.9 * n) + 1
+    figure, grid = plt.subplots(n, n, figsize=(width, height), squeeze=False)
     # Margins in inches. An automatic layout takes longer than drawing all the panels.
-    figure.subplots_adjust(
-        0.8 / (side + 0.8), 0.6 / (side + 1), 0.98, 1 - 0.5 / (side + 1), 0.08, 0.08
-    )
+    figure.subplots_adjust(0.8 / width, 0.6 / height, 0.98, 1 - 0.5 / height, 0.08, 0.08)
     edges = {feature: np.histogram_bin_edges(data.x[:, feature], 16) for feature in shown}
     limits = {f: (e[0] - (e[1] - e[0]), e[-1] + (e[1] - e[0])) for f, e in edges.items()}
     for (row, column), ax in np.ndenumerate(grid):
@@ -68,7 +66,6 @@ def pairs(data: Dataset, features: Sequence[Feature] | None = None) -> Figure:
             _draw_points(ax, data, across, up, size=3.5)
         ax.set_xlabel(names[across], **as_typed()) if row == n - 1 else ax.set_xticks([])
         ax.set_ylabel(names[up], **as_typed()) if column == 0 else ax.set_yticks([])
-    class_legend(
-        figure, data, loc="upper center", ncols=min(len(classes_in(data)), 7), frameon=False
-    )
+    columns = min(len(classes_in(data)), 7)
+    class_legend(figure, data, loc="upper center", ncols=columns, frameon=False)
     return figure

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import os
 import shutil
+import warnings
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import Any, NoReturn
@@ -19,13 +20,13 @@ from ..nn.scaling import Unstandardize
 from ..nn.support.fit_notes import FitNotes, with_job
 from ..nn.support.state import State, checked_state, state_of
 from ..optim.optimizer import Optimizer
-from .functions import check_function_arrays, function_arrays
-from .numbers import check_settings, module_numbers, nested_numbers, restore_numbers
+from .functions import differing, fingerprints_of
+from .numbers import check_settings, copy_data, module_numbers, nested_numbers, restore_numbers
 from .older_formats import upgraded
 from .saveable import check_saveable, layer_kinds
 
 Path = str | os.PathLike[str]
-_FORMAT = 3
+_FORMAT = 4
 _HEADER = "tinygrad_iris"
 # `save` doesn't compress. A file that has been may unpack to this many bytes, or times its size.
 _ALWAYS_UNPACKED, _MOST_GROWTH = 50_000_000, 20
@@ -65,13 +66,14 @@ def save(
         raise TypeError(f"data= takes the Dataset that read_csv gave, not a {type(data).__name__}")
     check_saveable(model)
     state = state_of(model)
-    arrays = {f"model/{name}": value for name, value in state.items()} | function_arrays(model)
+    arrays = {f"model/{name}": value for name, value in state.items()}
     header: dict[str, Any] = {
         "format": _FORMAT,
         "layers": layer_kinds(model),
         "entries": state.notes,
         "numbers": module_numbers(model),
         "nested_numbers": list(nested_numbers(model)),
+        "fingerprints": fingerprints_of(model),
         "fit": model.fit_notes._asdict(),
         "optimizer": None,
     }
@@ -100,13 +102,22 @@ def load(
     header, arrays, of_functions = _read(path)
     try:
         if model is not None:
-            header, arrays = upgraded(header, arrays, model)
-            check_function_arrays(model, of_functions, os.fspath(path))
+            header, arrays = upgraded(header, arrays, of_functions, model)
             _restore(header, State(arrays, header["entries"]), model, optimizer)
         elif optimizer is not None:
             raise ValueError("an optimizer can be loaded only together with its model")
     except ValueError as error:
         raise ValueError(f"{path} can't be loaded: {error}") from None
+    for key in () if model is None else differing(model, header["fingerprints"]):
+        _, layer, name = key.split("/", 2)
+        cure = f"Set it to np.load({os.fspath(path)!r})[{key!r}]. " if key in of_functions else ""
+        warnings.warn(
+            f"the code of {f'layer {layer}' if layer else 'the model'} uses `{name}`, which "
+            f"differs from when it was saved, so its results may differ too. {cure}To have an "
+            "array saved and loaded, make it an attribute of a Module, as in `self.table = table`. "
+            "If it is meant to differ, start its name with `_`.",
+            stacklevel=2,
+        )
     names = {key: header[key] for key in ("class_names", "feature_names")}
     return Names(header.get("data", {}) | names)
 
@@ -114,10 +125,8 @@ def load(
 def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | None) -> None:
     saved, own = header["layers"], layer_kinds(model)
     for name in saved | own:
-        if saved.get(name) != own.get(name):
-            was, now = (
-                f"a {kinds[name]}" if name in kinds else "nothing" for kinds in (saved, own)
-            )
+        was, now = (f"a {kinds[name]}" if name in kinds else "nothing" for kinds in (saved, own))
+        if was != now:
             raise ValueError(f"layer {name} was {was}, not {now}. Build the model as it was.")
     checked_state(model, state)  # so that nothing changes unless all will
     check_settings(model, header["numbers"])
@@ -125,6 +134,7 @@ def _restore(header: Any, state: State, model: Module, optimizer: Optimizer | No
         paths = _paths(model, optimizer)
         optimizer.load_state_dict(_matched(header["optimizer"], paths, optimizer.state_dict()))
         generator().bit_generator.state = header["random"]
+    copy_data(model, state.notes, header["nested_numbers"])
     model.load_state_dict(state)
     restore_numbers(model, header["numbers"], header["nested_numbers"])
     notes = FitNotes(**header["fit"])
@@ -154,7 +164,7 @@ def _matched(saved: Any, paths: list[str], own: Any) -> dict[str, Any]:
 
 
 def _read(path: Path) -> tuple[Any, dict[str, Array], dict[str, Array]]:
-    """The header, with the moments put back in it, the model's arrays, and its functions'."""
+    """The header, with the moments put back in it, the model's arrays, and format 3's others."""
     with open(path, "rb") as file:
         limit, size = max(_ALWAYS_UNPACKED, _MOST_GROWTH * os.path.getsize(path)), 0
         try:
@@ -164,9 +174,8 @@ def _read(path: Path) -> tuple[Any, dict[str, Array], dict[str, Array]]:
                 arrays = dict(archive)
                 header = json.loads(arrays[_HEADER].item())
                 if header["format"] in range(1, _FORMAT + 1) and (state := header["optimizer"]):
-                    state["moments"] = [
-                        arrays[f"optimizer/{i}"] for i in range(len(state["steps"]))
-                    ]
+                    keys = (f"optimizer/{i}" for i in range(len(state["steps"])))
+                    state["moments"] = [arrays[key] for key in keys]
         except Exception as error:  # a broken archive can fail in a dozen ways
             raise ValueError(
                 f"{path} is damaged, or was not written by tg.save. Use another copy."

@@ -1,7 +1,7 @@
 """What a model's functions use that the model doesn't hold, such as `B` in `lambda x: x @ B`.
 
-A file holds no code, and `load` must not change a program's variables. So it only compares those
-arrays with the saved ones.
+Such an array may be the user's data, and `load` must not change a program's variables. So a file
+holds only its *fingerprint*, a few sums by which `load` can tell that the array differs.
 """
 
 import dis
@@ -24,46 +24,49 @@ from ..nn.support.summary import name_of
 from ..nn.support.walk import FUNCTIONS, Member, is_ours, walk
 
 
-def function_arrays(model: Module) -> dict[str, Array]:
-    """The arrays that its functions use, by keys such as `functions/0/B`."""
-    arrays = {}
+def fingerprints_of(model: Module) -> dict[str, Any]:
+    """One for each array that its functions use, by keys such as `functions/0/B`."""
+    prints = {}
     for path, name, found in used_by_functions(model):
         is_private = name.rpartition(".")[2].startswith("_") or (found.route and is_scratch(found))
         if _is_array(found.value) and not is_private:
             key = f"functions/{path}/{name}{'.' * bool(found.route)}{found.path}"
-            while key in arrays:  # two functions may each have their own `B`
+            while key in prints:  # two functions may each have their own `B`
                 key += "'"
-            arrays[key] = np.array(value_of(found.value))
-    return {key: array for key, array in arrays.items() if array.dtype.kind in "biufc"}
+            if (array := np.asarray(value_of(found.value))).dtype.kind in "biufc":
+                prints[key] = fingerprint(array)
+    return prints
 
 
 def _is_array(value: object) -> bool:
     return isinstance(value, np.ndarray | np.floating | Tensor) or hasattr(type(value), "to_numpy")
 
 
-def check_function_arrays(model: Module, saved: Mapping[str, Array], file: str) -> None:
-    own = function_arrays(model) if saved else {}
-    for key, array in saved.items():
-        _, path, name = key.split("/", 2)
-        # If the name has gone, the array may be one of that function's under a new name.
-        renamed = [a for k, a in own.items() if k not in saved and k.split("/")[1] == path]
-        candidates = [own[key]] if key in own else renamed
-        if candidates and not any(_is_close(array, each) for each in candidates):
-            raise ValueError(
-                f"the code of {f'layer {path}' if path else 'the model'} uses `{name}`, which "
-                "differs from the saved one. Before you build the model, set it to "
-                f"np.load({file!r})[{key!r}]. If it is meant to differ, start its name with `_`."
-            )
-
-
-def _is_close(saved: Array, own: Array) -> bool:
-    """Equal but for rounding, which may differ from one machine to the next."""
-    if saved.shape != own.shape or not saved.size:
-        return saved.shape == own.shape
-    eps = max(np.finfo(a.dtype).eps if a.dtype.kind in "fc" else 0 for a in (saved, own))
+def fingerprint(array: Array) -> dict[str, Any]:
+    """Its shape, sums that also depend on the order, and how far rounding may move those."""
+    values = np.nan_to_num(array.real.astype(float) + 2.5 * array.imag, nan=np.pi).ravel()
+    values = np.arcsinh(values)  # so that a huge element, such as a mask's, hides no other
+    sums = [float(values @ np.cos(np.arange(values.size) * pace)) for pace in (0, 1, 2.5)]
+    eps = np.finfo(array.dtype if array.dtype.kind in "fc" else float).eps
     rounding = min(float(eps) ** 0.7, 1e-3)  # 1e-11 in float64, and 1e-5 in float32
-    typical = np.median(np.abs(np.nan_to_num(saved * 1.0)))
-    return bool(np.allclose(own, saved, rounding, rounding * typical, equal_nan=True))
+    return {"shape": [*array.shape], "sums": sums, "rounding": rounding * np.abs(values).sum()}
+
+
+def differing(model: Module, saved: Mapping[str, Any]) -> Iterator[str]:
+    """The key of each saved fingerprint that the model's functions no longer match."""
+    own = fingerprints_of(model) if saved else {}
+    for key, was in saved.items():
+        # If the name has gone, the array may be one of that function's under a new name.
+        path = key.split("/")[1]
+        renamed = [now for k, now in own.items() if k not in saved and k.split("/")[1] == path]
+        candidates = [own[key]] if key in own else renamed
+        if candidates and not any(_is_close(was, now) for now in candidates):
+            yield key
+
+
+def _is_close(was: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
+    rounding = max(was["rounding"], now["rounding"])
+    return was["shape"] == now["shape"] and np.allclose(was["sums"], now["sums"], 0, rounding)
 
 
 def used_by_functions(model: Module) -> Iterator[tuple[str, str, Member]]:
@@ -101,9 +104,7 @@ def _used_by(function: Any) -> Iterator[tuple[str, Any]]:
             with suppress(ValueError):  # a cell may be empty
                 used[name] = cell.cell_contents
         names = [] if is_ours(function) else [*_names_in(function.__code__)]
-        used |= {
-            name: function.__globals__.get(name) for how, name in names if how == "LOAD_GLOBAL"
-        }
+        used |= {key: function.__globals__.get(key) for how, key in names if how == "LOAD_GLOBAL"}
         yield from used.items()
         for name, value in used.items():  # the walk enters none of these, as in `config.B`
             if isinstance(value, type | ModuleType | Dataset):

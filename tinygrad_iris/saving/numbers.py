@@ -6,6 +6,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from functools import reduce
+from inspect import isfunction
+from itertools import accumulate, takewhile
 from types import SimpleNamespace
 from typing import Any
 
@@ -13,7 +15,7 @@ import numpy as np
 
 from ..nn.module import Module
 from ..nn.support.fit_notes import FitNotes
-from ..nn.support.state import child, has_place, kind_of, placed
+from ..nn.support.state import child, has_place, kind_of, note_on, placed
 from ..nn.support.walk import contents, is_ours, walk
 
 _SETTINGS = "stride", "padding", "size", "axis", "n_heads", "causal", "eps", "negative_slope"
@@ -56,7 +58,8 @@ def nested_numbers(model: Module) -> Iterator[dict[str, Any]]:
             if is_listed or is_ours(route[start][0]) or any(name[0] == "_" for name in names):
                 continue
             with suppress(TypeError):  # it holds something else, and the walk goes into it
-                if not isinstance(value, str | FitNotes) and value is not None:
+                may_be_word = isinstance(holder, dict) and not isinstance(key, str)
+                if value is not None and (may_be_word or not isinstance(value, str)):
                     steps = [[kind_of(each), _encoded(step)] for each, step in route]
                     yield {"route": steps, "value": _encoded(value)}
 
@@ -78,6 +81,8 @@ def _encoded(value: Any) -> Any:
     if value is None or type(value) in (int, float, bool, str):
         return value
     if isinstance(value, dict):
+        if any(isinstance(key, str) and isinstance(item, str) for key, item in value.items()):
+            raise TypeError("a string under a name is a setting, such as a path or a password")
         return {"dict": [[_encoded(key), _encoded(item)] for key, item in value.items()]}
     if type(value) in (list, tuple):
         return {type(value).__name__: [*map(_encoded, value)]}
@@ -103,10 +108,41 @@ def check_settings(model: Module, saved: Mapping[str, Mapping[str, Any]]) -> Non
     """A library layer must be set up as it was, but for what only training uses."""
     for path, module in model.named_modules():
         for name in _SETTINGS if is_ours(module) else ():
-            if (was := saved.get(path, {}).get(name)) not in (None, getattr(module, name, None)):
+            was = saved.get(path, {}).get(name)
+            if was not in (None, _as_numbers(getattr(module, name, None))):
                 raise ValueError(
                     f"layer {path} had {name}={was}, but is {module!r}. Build it as it was."
                 )
+
+
+def copy_data(model: Module, notes: Mapping[str, Any], nested: Sequence[Mapping[str, Any]]) -> None:
+    """Give the model copies of the data that `load` will write into. It may be the caller's."""
+    copies: dict[int, Any] = {}
+    for route in [note["route"] for note in notes.values()] + [*map(_route, nested)]:
+        if has_place(model, route):
+            holders = [*accumulate(route[:-1], _step, initial=model)]
+            for holder in takewhile(_is_only_data, reversed(holders)):
+                copies[id(holder)] = holder
+    copies = {key: copy(holder) for key, holder in copies.items() if holder is not None}
+    for member in list(walk(model)):  # each layer that shared the original shares the copy
+        if id(member.value) in copies and kind_of(member.holder) != "fixed":
+            placed(model, note_on(member)["route"], copies[id(member.value)])
+
+
+def _is_only_data(value: object) -> bool:
+    """A container, or an object that is frozen or has no methods, as a tokenizer has."""
+    members = [name for name in dir(type(value)) if isfunction(getattr(type(value), name, None))]
+    has_methods = any(name[0] != "_" or name in ("__call__", "__getitem__") for name in members)
+    is_frozen = getattr(getattr(value, "__dataclass_params__", None), "frozen", False)
+    return isinstance(value, dict) or not has_methods or (is_frozen and not callable(value))
+
+
+def _route(entry: Mapping[str, Any]) -> list[tuple[str, Any]]:
+    return [(kind, _decoded(key)) for kind, key in entry["route"]]
+
+
+def _step(holder: Any, step: Any) -> Any:
+    return child(holder, step[1])[1]
 
 
 def restore_numbers(
@@ -117,7 +153,5 @@ def restore_numbers(
             is_tuple = isinstance(value, list) and isinstance(vars(module).get(name), tuple)
             vars(module)[name] = tuple(value) if is_tuple else value
     for entry in nested:
-        route = [(kind, _decoded(key)) for kind, key in entry["route"]]
-        if has_place(model, route):
-            old = reduce(lambda holder, step: child(holder, step[1])[1], route, model)
-            placed(model, route, _decoded(entry["value"], old))
+        if has_place(model, route := _route(entry)):
+            placed(model, route, _decoded(entry["value"], reduce(_step, route, model)))

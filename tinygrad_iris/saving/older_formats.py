@@ -12,16 +12,27 @@ from ..nn.module import Module
 from ..nn.support.fit_notes import OWN_LOSS
 from ..nn.support.state import note_on, state_members
 from ..nn.support.walk import Member, is_ours, walk
+from .functions import fingerprint
 from .saveable import layer_kinds
 
 
-def upgraded(header: Any, arrays: dict[str, Array], model: Module) -> tuple[Any, dict[str, Array]]:
+def upgraded(header: Any, arrays: Any, of_functions: Any, model: Module) -> tuple[Any, Any]:
     """The header and the model's arrays, as the present format would have them for this model."""
     if header["format"] <= 1:
         header, arrays = _from_format_1(header, arrays, model)
     if header["format"] <= 2:
         header = _from_format_2(header)
+    if header["format"] <= 3:
+        header = _from_format_3(header, of_functions)
     return header, arrays
+
+
+def _from_format_3(header: Mapping[str, Any], of_functions: Mapping[str, Array]) -> dict[str, Any]:
+    """It held the arrays that functions use, and its pooling had no stride or padding to choose."""
+    for path, numbers in header["numbers"].items():
+        if header["layers"].get(path) == "MaxPool2d":
+            numbers |= {"stride": numbers["size"], "padding": 0}
+    return {**header, "fingerprints": {key: fingerprint(a) for key, a in of_functions.items()}}
 
 
 def _from_format_2(header: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,9 +84,7 @@ def _notes(
     own: Mapping[str, Member], then: list[Member], arrays: Mapping[str, Array], trained: list[str]
 ) -> dict[str, Any]:
     """Format 1 didn't mark parameters. An entry that a user's module lacks is from `forward`."""
-    notes = {
-        path: note_on(member) for path, member in own.items() if not is_parameter(member.value)
-    }
+    notes = {path: note_on(m) for path, m in own.items() if not is_parameter(m.value)}
     modules = {m.path: m for m in then if isinstance(m.value, Module) and not is_ours(m.value)}
     for path in arrays.keys() - own.keys() - set(trained):
         place, _, name = path.rpartition(".")

@@ -17,11 +17,8 @@ def layer_kinds(model: Module) -> dict[str, str]:
     kinds = {}
     for member in walk(model):
         layer = member.value
-        if (
-            isinstance(layer, np.ufunc)
-            or is_activation(layer)
-            or (isinstance(layer, Module) and is_ours(layer))
-        ):
+        is_our_module = isinstance(layer, Module) and is_ours(layer)
+        if is_our_module or isinstance(layer, np.ufunc) or is_activation(layer):
             kinds[member.path] = name_of(layer)
         elif callable(layer) and isinstance(member.holder, Sequential):
             kinds[member.path] = "layer of your own"
@@ -48,11 +45,8 @@ def _obstacle(member: Member, paths: set[str]) -> str | None:
     value = member.value
     if not is_state(member):
         is_array = hasattr(value, "__array__") and not isinstance(value, Tensor)
-        if (
-            not is_array
-            or is_scratch(member)
-            or (type(value) is np.ndarray and value.dtype.kind != "c")
-        ):
+        is_plain = type(value) is np.ndarray and value.dtype.kind != "c"
+        if not is_array or is_plain or is_scratch(member):
             return None
         if all(isinstance(item, str) for item in np.asarray(value).flat):  # such as column names
             return None

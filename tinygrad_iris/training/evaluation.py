@@ -159,9 +159,7 @@ class Evaluator:
 
     def __call__(self) -> dict[str, float]:
         first = output_of(self.model, self.x[self.blocks[0]])
-        outputs = chain(
-            [first], (output_of(self.model, self.x[block]) for block in self.blocks[1:])
-        )
+        outputs = chain([first], (output_of(self.model, self.x[b]) for b in self.blocks[1:]))
         # A user's loss needn't be a mean over the samples, so it sees them all at once if they fit.
         can_be_joined = len(self.blocks) > 1 and first.size * len(self.blocks) <= _MOST_JOINED
         if can_be_joined and not job.name_of(self.loss):

@@ -176,11 +176,8 @@ def decisions(job: str | None, output: Tensor) -> Array:
 def _warn_of_hidden_softmax(output: Tensor) -> None:
     """Only the values can give a hand-written softmax away, and logits might match by chance."""
     rows = output.value[:16]
-    if (
-        not final_activation(output)
-        and rows.min() > 0
-        and np.abs(rows.sum(axis=-1) - 1).max() < 1e-6
-    ):
+    are_probabilities = rows.min() > 0 and np.abs(rows.sum(axis=-1) - 1).max() < 1e-6
+    if are_probabilities and not final_activation(output):
         warnings.warn(
             "this model's outputs look like probabilities, but are taken for logits. If it ends "
             "in a softmax of your own, leave that out or use tg.softmax.",

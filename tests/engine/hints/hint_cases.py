@@ -13,7 +13,7 @@ IMAGES = np.sin(np.arange(32.0) ** 2).reshape(1, 4, 4, 2)
 # These give objects of each library's own, or random numbers, so only running them is checked.
 NOT_COMPARED = (
     *("model.", "optim", "x.grad_fn", "x.device", "torch.device", "torch.float", "torch.Generator"),
-    *("torch.inference_mode", "torch.utils", "nn.Module", "nn.utils", "nn.LSTM", "nn.Multihead"),
+    *("torch.utils", "nn.Module", "nn.utils", "nn.LSTM", "nn.Multihead"),
     *("x.values", "x.indices", "x.cuda"),  # for what only PyTorch can give
 )
 RANDOM = "rand", "normal", "uniform", "multinomial", "ropout"  # only their shapes are compared

@@ -194,6 +194,9 @@ def test_pandas_leaves_an_operator_to_the_tensor():
 def test_plotting_a_result_says_what_to_do():
     with pytest.raises(TypeError, match=r"\.numpy\(\)"):
         plt.plot(P([1.0, 2.0]) * 2)
+    for draw in lambda: plt.plot([P(1.0) * 2, P(1.0) * 3]), lambda: plt.imshow(P(np.eye(2))):
+        with pytest.raises(TypeError, match=r"^call \.numpy\(\).* \.item\(\) on each loss"):
+            draw()
 
 
 def test_another_librarys_ufunc_is_not_called_numpys():

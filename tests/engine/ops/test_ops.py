@@ -77,5 +77,5 @@ def test_every_numpy_function_has_a_row():
         name = getattr(function, "__name__", function)
         return f"{owner.__name__}.{name}" if isinstance(owner, np.ufunc) else name
 
-    aliases = {"amax", "amin"}
+    aliases = {"amax", "amin", "with_value"}  # the last adds no node, and so has no rule
     assert set(map(row_name, IMPLEMENTATIONS)) - aliases - set(TABLE) == set()

@@ -109,3 +109,38 @@ def test_sorting_in_place():
 def test_other_ways_to_a_part_are_refused_too(write):
     with pytest.raises(TypeError, match="not change the original"):
         write(tg.Tensor(np.ones((2, 2))))
+
+
+@pytest.mark.parametrize("moved", [lambda h: h, lambda h: h.reshape(2, 1)])
+def test_a_write_under_no_grad_keeps_a_results_node(moved):
+    x = P(np.float32([1, 2]))
+    h = earlier = moved(x * 3)
+    h.retain_grad()
+    with tg.no_grad():
+        h /= np.array(2.0)
+    (h * h).sum().backward()
+    assert (h.ravel().tolist(), earlier.ravel().tolist(), h.dtype) == ([1.5, 3], [3, 6], np.float32)
+    assert (x.grad.tolist(), h.grad.ravel().tolist()) == ([9, 18], [3, 6])  # as in PyTorch
+
+
+def test_a_straight_through_estimator():
+    x = P([0.3, 0.8])
+    h = x * 2
+    with tg.no_grad():
+        h += h.round() - h
+        with pytest.raises(ValueError, match=r"in-place.*\(2,\), not \(3, 2\)"):
+            h += np.ones((3, 2))
+    h.sum().backward()
+    assert (h.tolist(), x.grad.tolist()) == ([1, 2], [2, 2])
+
+
+def test_the_cures_for_a_write_to_a_part_keep_the_gradient():
+    x = P(np.ones((3, 1)))
+    s = (h := x * 3).squeeze(-1)
+    with pytest.raises(TypeError, match=r"x\[i, j\] = value.*s = s\.copy\(\)") as caught:
+        s[2] = 0
+    assert ".data" not in str(caught.value)
+    s = s.copy()
+    s[2] = h[2, 0] = 0
+    (s.sum() + h.sum()).backward()
+    assert x.grad.ravel().tolist() == [6, 6, 0]

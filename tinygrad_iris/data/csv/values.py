@@ -36,9 +36,7 @@ def _check_decimal_marks(columns: Sequence[Column], delimiter: str) -> None:
     for column in doubtful:
         has_bare = any(cell.strip(" +-").isdecimal() for cell in column.cells)
         # Beside a bare 950, a 3.750 would have lost its last 0 if the mark were a decimal one.
-        padded = [
-            cell for cell in column.numbers_with(mark) if has_bare and cell.strip()[-1] == "0"
-        ]
+        padded = [c for c in column.numbers_with(mark) if has_bare and c.strip()[-1] == "0"]
         if padded or (not is_settled and (has_bare if delimiter == ";" else mark == ",")):
             cell = padded[0] if padded else marked[column]
             doubt = "may have a decimal mark or a thousands separator"

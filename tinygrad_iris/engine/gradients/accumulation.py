@@ -3,7 +3,7 @@
 import inspect
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from threading import Lock
 from typing import Any
 
@@ -70,13 +70,14 @@ class GradSum:
     until someone uses the sum: a GAN's loop makes both kinds, and throws them away.
     """
 
-    __slots__ = ("total", "is_own", "at", "first_use", "is_mixed", "is_stale", "warned")
+    __slots__ = ("total", "is_own", "at", "first_use", "is_mixed", "is_stale", "warned", "users")
 
     def __init__(self, tensor: Any, total: Array, notes: Notes | None = None) -> None:
         self.total, self.at = total, tensor.value
         self.is_own = False  # two inputs may have got the same array
         self.first_use, self.warned = notes or (math.inf, [])
         self.is_mixed, self.is_stale = False, self.first_use < tensor._last_step
+        self.users: tuple[object, ...] = ()  # the state of each optimizer that has stepped on it
         earlier = tensor._grad
         if notes and earlier and earlier.total.any():  # `w.grad[...] = 0` starts afresh too
             self.is_mixed = earlier.is_mixed or not same(earlier.at, self.at)
@@ -113,13 +114,13 @@ def gradients_in(params: Iterable[Any]) -> dict[Any, Array]:
     return {p: p._grad.read(p.name) for p in params if p._grad and p.node}
 
 
-def check_fresh(params: Iterable[Any]) -> None:
-    """Refuse a gradient whose graph was recorded before its parameter's last step."""
-    for p in params:
+def check_fresh(states: Mapping[Any, object]) -> None:
+    """Refuse a gradient that is older than its parameter's last step."""
+    for p, state in states.items():
         if not ((grad := p._grad) and p.node):
             continue
-        # A step has used this very sum, unless the user took it out and wrote another into it.
-        is_used = grad.first_use < p._last_step and not grad.is_own
+        # This optimizer has used this very sum, unless the user took it out and wrote into it.
+        is_used = grad.first_use < p._last_step and state in grad.users and not grad.is_own
         if (grad.is_stale or is_used) and grad.total.any():
             raise RuntimeError(
                 f"the gradient of {p.name or 'a parameter'} comes from a graph that was recorded "
@@ -129,11 +130,13 @@ def check_fresh(params: Iterable[Any]) -> None:
             )
 
 
-def note_step(params: Iterable[Any]) -> None:
-    """Note that an optimizer has updated these parameters now."""
+def note_step(params: Iterable[Any], states: Iterable[object]) -> None:
+    """Note that the optimizer with these states has updated these parameters now."""
     now = next(counter)
-    for p in params:
+    for p, state in zip(params, states):
         p._last_step = now
+        if p._grad and state not in p._grad.users:
+            p._grad.users += (state,)
 
 
 def set_gradients(gradients: Iterable[tuple[Any, Array]]) -> None:

@@ -38,10 +38,8 @@ _FUNCTIONS = {
     "unsqueeze(x, 1)": "np.expand_dims(x, 1)",
     "chunk(x, 3, dim=1)": "np.split(x, 3, axis=1)",
     "split(x, 1, dim=1)": "np.split(x, 3, axis=1)  # NumPy counts the parts, not their length.",
-    "unbind(x)": "list(x)",
     "repeat_interleave(x, 2, dim=1)": "x.repeat(2, axis=1)",
     "gather(x, 1, y[:, None])": "np.take_along_axis(x, y[:, None], axis=1)",
-    "index_select(x, 1, y)": "x.take(y, axis=1)",
     "topk(x, 2)": "np.sort(x)[..., ::-1][..., :2], np.argsort(-x)[..., :2]",
     "nonzero(x)": "np.argwhere(x)",
     "numel(x)": "x.size",
@@ -57,7 +55,7 @@ SPELLINGS = {
     "x.expand(4, 2, 3)": "np.broadcast_to(x, (4, 2, 3))",
     "x.contiguous()": "x  # Any tensor can be reshaped, so leave it out.",
     "x.masked_fill(mask, -np.inf)": "np.where(mask, -np.inf, x)",
-    "x.masked_fill_(mask, -np.inf)": "x = np.where(mask, -np.inf, x)",
+    "x.masked_fill_(mask, -np.inf)": f"x[mask] = -np.inf{_IN_PLACE}",
     "x.dim()": "x.ndim",
     "x.values": "x  # max, min and np.sort give only the values.",
     "x.indices": "x.argmax(axis=1)  # max and min give only the values.",
@@ -82,8 +80,6 @@ SPELLINGS = {
     # Making them, and the rest of `torch`
     "torch.tensor([1.0, 2.0])": f"tg.Tensor([1.0, 2.0]){_ARRAY}",
     "torch.from_numpy(np.ones(2))": f"tg.Tensor(np.ones(2)){_ARRAY}",
-    "torch.FloatTensor([1.0, 2.0])": "tg.Tensor(np.float32([1.0, 2.0]))",
-    "torch.LongTensor([1, 2])": f"np.array([1, 2]){_ARRAY}",
     "torch.randn(2, 3)": f"rng.normal(size=(2, 3)){_RNG} {_TO_TRAIN}",
     "torch.randn_like(x)": f"rng.standard_normal(x.shape, x.dtype){_RNG}",
     "torch.rand(2, 3)": f"rng.random((2, 3)){_RNG} {_TO_TRAIN}",
@@ -96,18 +92,15 @@ SPELLINGS = {
     "torch.float": "np.float32",
     "torch.device('cpu')": f"None{_NO_DEVICE}",
     "torch.cuda.is_available()": f"False{_NO_DEVICE}",
-    "torch.inference_mode()": "tg.no_grad()",
     "torch.autograd.grad(x.sum(), x)": "tg.grad(lambda x: x.sum())(x)  # For an op, see tg.Op.",
     "torch.utils.data.DataLoader(dataset, 32)": (
         f"for x_batch, y_batch in tg.data.batches(x.data, y, 32, rng): ...{_BATCHES}"
     ),
     # Modules
     "model.to(torch.float32)": "model.astype(np.float32)  # For a device, leave it out.",
-    "model.float()": "model.astype(np.float32)",
     "model.cpu()": f"model{_NO_DEVICE}",
     "model.cuda()": f"model{_NO_DEVICE}",
     "model.register_buffer('mask', mask)": "model.mask = mask  # Any array is a buffer.",
-    "model.append(nn.ReLU())": "model = nn.Sequential(*model, nn.ReLU())",
     "model.modules()": "[module for _, module in model.named_modules()]",
     "model.children()": "list(model)  # That is for a Sequential. Or see named_modules().",
     "model.apply(print)": "for _, module in model.named_modules(): print(module)",
@@ -116,17 +109,15 @@ SPELLINGS = {
     "nn.ModuleDict({'a': nn.ReLU()})": "{'a': nn.ReLU()}  # Layers are found in a plain dict.",
     "nn.Identity()": "nn.Sequential()",
     "nn.SiLU()": "lambda x: x * tg.sigmoid(x)",
-    "nn.Softplus()": "lambda x: np.logaddexp(0, x)",
     "nn.LogSoftmax(dim=-1)": "tg.log_softmax",
     "nn.BatchNorm1d(3)": f"nn.BatchNorm(3){_CHANNELS}",
     "nn.BatchNorm2d(2)": f"nn.BatchNorm(2){_CHANNELS}",
     "nn.Dropout2d(0.5)": "nn.Dropout(0.5)  # It drops single elements, not whole channels.",
-    "nn.AvgPool2d(2)": "lambda x: sum(x[:, i::2, j::2] for i in (0, 1) for j in (0, 1)) / 4",
     "nn.AdaptiveAvgPool2d(1)": f"lambda x: x.mean(axis=(1, 2), keepdims=True){_CHANNELS}",
     "nn.LSTM(3, 4)": f"nn.GRU(3, 4)  # {_BATCH_FIRST} Chapter 9 builds an LSTM.",
     "nn.MultiheadAttention(4, 2)": (
-        f"nn.SelfAttention(4, n_heads=2)  # Call it on x alone. {_BATCH_FIRST} "
-        "Its mask is False for padding, the inverse of key_padding_mask."
+        "nn.SelfAttention(4, n_heads=2)  # Or, for two sequences, CrossAttention. "
+        f"{_BATCH_FIRST} The mask is False for padding, the inverse of key_padding_mask."
     ),
     "nn.CrossEntropyLoss()": f"tg.cross_entropy{_LOSS}",
     "nn.NLLLoss()": f"tg.cross_entropy{_LOGITS}",
@@ -134,9 +125,7 @@ SPELLINGS = {
     "nn.L1Loss()": f"lambda a, b: np.abs(a - b).mean(){_LOSS}",
     "nn.BCEWithLogitsLoss()": f"tg.binary_cross_entropy{_LOSS}",
     "nn.BCELoss()": f"lambda p, y: tg.binary_cross_entropy(p, y, from_logits=False){_LOSS}",
-    "nn.utils.clip_grad_norm_(model.parameters(), 1.0)": (
-        "tg.optim.clip_grad_norm(model.parameters(), 1.0)"
-    ),
+    "nn.utils.clip_grad_norm_([w], 1.0)": "tg.optim.clip_grad_norm([w], 1.0)",
     "init.zeros_(w)": "w.data[...] = 0",
     "init.constant_(w, 0.5)": "w.data[...] = 0.5",
     "init.normal_(w, 0, 0.02)": f"w.data = rng.normal(0, 0.02, w.shape){_RNG}",
@@ -154,25 +143,20 @@ SPELLINGS = {
     "F.cross_entropy(x, y)": "tg.cross_entropy(x, y)",
     "F.nll_loss(x.log_softmax(1), y)": f"tg.cross_entropy(x, y){_LOGITS}",
     "F.mse_loss(x, x * 2)": "tg.mse_loss(x, x * 2)",
-    "F.l1_loss(x, x * 2)": "np.abs(x - x * 2).mean()",
     "F.binary_cross_entropy_with_logits(x, p)": "tg.binary_cross_entropy(x, p)",
     "F.binary_cross_entropy(p, 1 - p)": "tg.binary_cross_entropy(p, 1 - p, from_logits=False)",
     "F.one_hot(y, 3)": "tg.data.one_hot(y, 3)",
     "F.normalize(x)": "x / np.maximum(np.linalg.norm(x, axis=1, keepdims=True), 1e-12)",
     "F.pad(x, (1, 1))": "np.pad(x, [(0, 0), (1, 1)])",
-    "F.linear(x, x)": "x @ x.T",
     "F.dropout(x, 0.5)": "nn.Dropout(0.5)(x)  # Make it an attribute, so that eval() finds it.",
     "F.layer_norm(x, (3,))": "nn.LayerNorm(3)(x)  # Make it an attribute, so that it is trained.",
     "F.max_pool2d(images, 2)": f"nn.MaxPool2d(2)(images){_CHANNELS}",
+    "F.avg_pool2d(images, 2)": f"nn.AvgPool2d(2)(images){_CHANNELS}",
     "F.scaled_dot_product_attention(x, x, x)": "tg.softmax(x @ x.mT / np.sqrt(x.shape[-1])) @ x",
     # Optimizers
     "optimizer.param_groups[0]['lr']": "optimizer.lr",
-    "optim.lr_scheduler.ExponentialLR(optimizer, 0.9)": (
-        "optimizer.lr *= 0.9  # For any schedule, set lr yourself between the steps."
-    ),
-    "optim.RMSprop(model.parameters())": (
-        "optim.Adam(model.parameters(), 0.01, betas=(0, 0.99))  # It adds bias correction."
-    ),
+    "optim.lr_scheduler.ExponentialLR(optimizer, 0.9)": "optimizer.lr *= 0.9  # Set lr yourself.",
+    "optim.RMSprop([w])": "optim.Adam([w], 0.01, betas=(0, 0.99))  # It adds bias correction.",
     "optim.LBFGS([w])": "optim.conjugate_gradient(lambda: (w**2).sum(), [w])",
 }
 

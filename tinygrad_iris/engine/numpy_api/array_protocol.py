@@ -104,6 +104,8 @@ class ArrayProtocol(ArrayMethods):
                 "a parameter can't be changed in place while the graph is recording. "
                 "Update it inside `with tg.no_grad():`, or through its .data."
             )
+        if self.op and not needs_grad(self):  # a tracked result, under no_grad
+            return IMPLEMENTATIONS["with_value"](self, result)
         if self._origin not in (Origin.USER, Origin.PARAMETER) or needs_grad(result):
             return result  # `h += b` means `h = h + b`
         self.data = value_of(result)
@@ -149,12 +151,12 @@ class ArrayProtocol(ArrayMethods):
     def __array__(self: Any, dtype: DTypeLike | None = None, copy: bool | None = None) -> Array:
         if needs_grad(self):
             raise TypeError(
-                "turning a tracked tensor into a plain array would lose its gradient. To keep it, "
-                "use NumPy's functions (np.sin, np.dot); join tensors with np.stack, not in a list "
-                "or by `array[i] = tensor`; and with pandas write `frame.to_numpy() @ tensor`. "
-                "To give it up, call .item(), .numpy() or .detach(), or compute it inside `with "
-                "tg.no_grad():`. The result of tg.grad is tracked too, if its function uses a "
-                "model's parameters."
+                "call .numpy() on a tracked tensor, or .item() on each loss, to plot it or make an "
+                "array of it. That gives up its gradient, as do .detach() and `with tg.no_grad():`."
+                " To keep the gradient, use NumPy's functions (np.sin, np.dot); join tensors with "
+                "np.stack, not in a list or by `array[i] = tensor`; and with pandas write "
+                "`frame.to_numpy() @ tensor`. The result of tg.grad is tracked too, if its "
+                "function uses a model's parameters."
             )
         return np.array(self.data if copy is False else self.value, dtype, copy=copy is not False)
 

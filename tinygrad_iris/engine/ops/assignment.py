@@ -1,4 +1,4 @@
-"""`result[index] = value` on a tracked result: a new array, to which the same tensor moves on."""
+"""Writes to a tracked result. `h[index] = value` makes a new array, and `h` moves on to that."""
 
 from typing import Any
 
@@ -6,7 +6,8 @@ import numpy as np
 
 from ..gradients.graph import topological_sort
 from ..gradients.sparse import Index
-from ..numpy_api.dispatch import implements
+from ..numpy_api.arrays import shaped_like
+from ..numpy_api.dispatch import implements, value_of
 from ..op import Array, Op
 from ..support.tracing import primitive
 from ..tensor import assign, wrap
@@ -52,3 +53,13 @@ def _assign_to(tensor: Any, index: Any, value: Any) -> None:
     new.node.retained_by, tensor.node.retained_by = tensor.node.retained_by, None
     tensor.node = new.node
     assign(tensor, new.value)
+
+
+@implements("with_value")
+def _with_value(tensor: Any, value: Any) -> Any:
+    """What `h /= 2` gives under no_grad: the new value on the old node, as in PyTorch."""
+    new = wrap(shaped_like(tensor, value_of(value), "the result of an in-place op"), tensor.node)
+    new.name, new._origin = tensor.name, tensor._origin
+    if tensor.node.retained_by:
+        new.retain_grad()
+    return new

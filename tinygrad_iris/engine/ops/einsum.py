@@ -40,12 +40,9 @@ def _rule_for(position: int) -> Rule:
         # An axis of length 1 was broadcast, so its gradient is a sum. One that no other term has
         # was summed, so its gradient is the same all along it.
         kept = "".join(k for k, n in lengths.items() if n != 1 and k in output + "".join(terms))
-        gradient = np.einsum(
-            f"{','.join([output, *terms])}->{kept}", g, *others, optimize=bool(optimize)
-        )
-        gradient = np.expand_dims(
-            gradient, [axis for axis, k in enumerate(lengths) if k not in kept]
-        )
+        swapped = f"{','.join([output, *terms])}->{kept}"
+        gradient = np.einsum(swapped, g, *others, optimize=bool(optimize))
+        gradient = np.expand_dims(gradient, [at for at, k in enumerate(lengths) if k not in kept])
         gradient = np.broadcast_to(gradient, tuple(lengths.values()))
         if len(lengths) == len(own):
             return gradient
@@ -70,10 +67,9 @@ def _einsum(*arguments: Any, optimize: Any = False) -> Any:
         subscripts += f"->{_as_letters(arguments[-1])}" if has_output else ""
     op = Op("einsum", _forward, *map(_rule_for, range(len(operands))))
     result = op(*operands, subscripts=subscripts, optimize=optimize)
-    is_view = len(operands) == 1 and np.may_share_memory(
-        concrete(result.value), concrete(operands[0].value)
-    )
-    return as_part(result, operands[0]) if is_view else result
+    x, *others = operands
+    is_view = not others and np.may_share_memory(concrete(result.value), concrete(x.value))
+    return as_part(result, x) if is_view else result
 
 
 def _as_letters(axes: Any) -> str:

@@ -19,7 +19,7 @@ from ..support.mode import using
 from ..support.tracing import concrete
 from ..tensor import Tensor, is_parameter, wrap
 from ..writes.copies import pickled
-from .elementwise import astype, identity
+from .elementwise import astype, clip, identity
 from .indexing import index, take
 from .moves import REARRANGING
 from .shapes import broadcast_to, concatenate, reshape, stack, transpose
@@ -35,7 +35,7 @@ class Source(NamedTuple):
 
 
 class Probabilities(Tensor):
-    """It passes its `Source` on to each result that only moves or copies its elements."""
+    """It passes its `Source` on to each result that only moves, copies or clips its elements."""
 
     __slots__ = ("_source", "_made", "_made_by")
     _source: Source
@@ -52,7 +52,8 @@ class Probabilities(Tensor):
                 return _noted(result, self._source._replace(logits=None))
             moved = op(*(source.logits() for source in sources), **options)
             return _noted(result, self._source._replace(logits=lambda: moved))
-        if _is_unchanged(concrete(result.value), concrete(self._made), inputs):
+        is_clipped = op is clip and inputs[0] is self and source_of(self)
+        if is_clipped or _is_unchanged(concrete(result.value), concrete(self._made), inputs):
             return _noted(result, self._source._replace(logits=None))
         return result
 

@@ -22,11 +22,8 @@ def _tensordot(a: Any, b: Any, axes: Any = 2) -> Any:
     of_a, of_b = axes if np.iterable(axes) else (range(-axes, 0), range(axes))
     of_a, of_b = normalize_axis_tuple(of_a, np.ndim(a)), normalize_axis_tuple(of_b, np.ndim(b))
     a, b = np.moveaxis(a, of_a, range(-len(of_a), 0)), np.moveaxis(b, of_b, range(len(of_b)))
-    rows, summed, columns = (
-        a.shape[: a.ndim - len(of_a)],
-        b.shape[: len(of_b)],
-        b.shape[len(of_b) :],
-    )
+    rows, summed = a.shape[: a.ndim - len(of_a)], b.shape[: len(of_b)]
+    columns = b.shape[len(of_b) :]
     if a.shape[len(rows) :] != summed:
         raise ValueError(f"can't sum axes of lengths {a.shape[len(rows) :]} against {summed}")
     m, k, n = map(math.prod, (rows, summed, columns))

@@ -206,9 +206,7 @@ def jacobian(f: Function, argnums: Argnums = 0) -> Function:
 
     def jacobian_of_f(*args: Any, **options: Any) -> Any:
         recording = Recording(f, argnums, args, options)
-        rows, columns = (
-            sum(t.size for t in side) for side in (recording.outputs, recording.variables)
-        )
+        rows, columns = sum(map(np.size, recording.outputs)), sum(map(np.size, recording.variables))
         if rows * columns > _MOST_ELEMENTS:
             raise ValueError(
                 f"this Jacobian would have {rows:,} × {columns:,} elements, and the limit is "

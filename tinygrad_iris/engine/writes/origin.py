@@ -11,7 +11,8 @@ be lost. So each tensor knows its origin:
     PART_OF_USER    t = t + 1       refused        refused
     ROW_OF_USER     refused         refused        refused
 
-On a tracked OP, `t[i] = 1` is an op itself: see ops/assignment.py.
+On a tracked OP, `t[i] = 1` is an op itself, and under no_grad `t += 1` keeps the node: see
+ops/assignment.py.
 
 Python runs `w[i] += 1` as `t = w[i]; t += 1; w[i] = t`, so a part has to allow `+=`. The row in
 `for row in w` is never put back, so it doesn't.
@@ -26,7 +27,8 @@ from ..op import Array
 
 LOST_WRITE = (
     "indexing, reshaping or transposing makes a new tensor, so this would not change the original. "
-    "Write x[i, j] = value, x[i] -= step or x.data[i] = value on the original, or use a .copy()."
+    "Write to the original, as in x[i, j] = value or x[i] -= step (for a parameter, inside `with "
+    "tg.no_grad():`). Or write to a copy, after s = s.copy()."
 )
 
 
@@ -63,9 +65,7 @@ class _ReadOnly(np.ndarray[Any, Any]):
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *args: Any, **options: Any) -> Any:
         if "out" in options:
-            if any(
-                isinstance(out, _ReadOnly) and not out.flags.writeable for out in options["out"]
-            ):
+            if any(type(out) is _ReadOnly and not out.flags.writeable for out in options["out"]):
                 raise TypeError(LOST_WRITE)
             options["out"] = tuple(map(_plain, options["out"]))
         return getattr(ufunc, method)(*map(_plain, args), **options)

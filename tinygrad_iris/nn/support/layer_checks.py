@@ -7,6 +7,7 @@ import numpy as np
 
 from ...engine.numpy_api.arrays import as_array
 from ...engine.numpy_api.dispatch import value_of
+from ...engine.ops.im2col import Size, pair
 from ...engine.support.tracing import holds
 from ...engine.tensor import Tensor, wrap
 
@@ -16,6 +17,26 @@ def checked_sizes(least: int = 1, **given: Any) -> tuple[int, ...]:
         if not isinstance(size, int | np.integer) or size < least:
             raise ValueError(f"{name} must be a whole number of {least} or more, not {size!r}")
     return tuple(int(size) for size in given.values())
+
+
+def checked_window(size: Any, stride: Any, padding: Any, name: str = "kernel_size") -> list[Size]:
+    """A window's size, stride and padding: each as one number, if its two sides are the same."""
+    size, stride = _checked_pair(name, size), _checked_pair("stride", stride)
+    if isinstance(padding, str):
+        if padding != "same" or stride != 1 or not all(side % 2 for side in pair(size)):
+            raise ValueError(
+                f"padding={padding!r} can't be used with {name}={size} and stride={stride}. Give "
+                'a number or a pair, or "same" with an odd kernel and a stride of 1.'
+            )
+        padding = [side // 2 for side in pair(size)]
+    return [size, stride, _checked_pair("padding", padding, least=0)]
+
+
+def _checked_pair(name: str, size: Any, least: int = 1) -> Size:
+    if len(pair(size)) != 2:
+        raise ValueError(f"{name} must be a number or a pair (height, width), not {size!r}")
+    height, width = (checked_sizes(least, **{name: side})[0] for side in pair(size))
+    return height if height == width else (height, width)
 
 
 def check_layers(layers: Iterable[object]) -> None:
@@ -47,7 +68,7 @@ def check_features(layer: object, x: Tensor, n_features: int, like: Tensor) -> N
         )
 
 
-def check_images(layer: object, x: Tensor, least_side: int, channels: int | None = None) -> None:
+def check_images(layer: Any, x: Tensor, size: Size, channels: int | None = None) -> None:
     if x.ndim != 4 or channels not in (None, x.shape[3]):
         cure = "Add a missing axis with x[..., None] for one channel, or x[None] for one image."
         if x.ndim == 4:
@@ -56,10 +77,11 @@ def check_images(layer: object, x: Tensor, least_side: int, channels: int | None
             f"{layer!r} needs images of shape (batch, height, width, {channels or 'channels'}), "
             f"with the channels last, not {x.shape}. {cure}"
         )
-    if min(x.shape[1:3]) < least_side:
+    height, width = (max(side - 2 * p, 1) for side, p in zip(pair(size), pair(layer.padding)))
+    if x.shape[1] < height or x.shape[2] < width:
         raise ValueError(
             f"images of shape {x.shape} are too small for {layer!r}: (batch, height, width, "
-            f"channels) needs a height and a width of {least_side} or more, and the channels last."
+            f"channels) needs {height} × {width} pixels or more, and the channels last."
         )
 
 
@@ -76,9 +98,7 @@ def checked_sequences(layer: object, x: Any, first: Any) -> Tensor:
 
 def checked_mask(mask: Any, x: Tensor) -> Any:
     given = as_array(value_of(mask))
-    demand = (
-        f"the mask must be (batch, time), {x.shape[:2]}, True for a token and False for padding"
-    )
+    demand = f"the mask must be (batch, time), {x.shape[:2]}: True for a token, False for padding"
     if given.shape != x.shape[:2] or not holds(((given == 0) | (given == 1)).all(), demand):
         raise ValueError(f"{demand}. This one is {given.dtype} of shape {given.shape}.")
     return given != 0

@@ -26,10 +26,10 @@ def classes(
     return _as_probabilities(scores) if logits is None else scores, targets, weights
 
 
-def answers(scores: ArrayLike, labels: ArrayLike, from_logits: bool) -> tuple[Any, Any, bool]:
+def answers(scores: Any, labels: Any, from_logits: bool, reduction: str) -> tuple[Any, Any, bool]:
     """The logits if there are any or else the probabilities, the labels, and which of the two."""
     scores = as_tensor(scores)
-    if scores.shape == (*np.shape(labels), 1):
+    if scores.shape == (*np.shape(labels), 1) and reduction != "none":  # a column would broadcast
         labels = np.expand_dims(as_tensor(labels), -1)
     y = _same_shape(labels, scores)
     _check_probabilities(y, "labels", "Number the two classes 0 and 1.")

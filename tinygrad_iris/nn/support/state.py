@@ -100,11 +100,8 @@ def checked_state(model: HasAttributes, state: Mapping[str, Any]) -> dict[str, A
     for path in own.keys() - values.keys():  # another name for an array that is there
         if id(own[path].value) in by_identity:
             values[path] = by_identity[id(own[path].value)]
-    extra = [
-        p
-        for p in values
-        if p not in own and not (p in notes and has_place(model, notes[p]["route"]))
-    ]
+    placeable = {p for p in notes if p not in own and has_place(model, notes[p]["route"])}
+    extra = values.keys() - own.keys() - placeable
     if extra or own.keys() - values.keys():
         raise ValueError(
             f"the state is for another model: it lacks {sorted(own.keys() - values.keys())} and "

@@ -30,16 +30,12 @@ def _kind(layer: object) -> str | None:
 def outline(module: HasAttributes) -> str:
     """The module's settings on one line, and the layers inside it on a line each."""
     attributes = module._attributes()
-    settings = [
-        f"{name}={attributes[name]!r}"
-        for name in parameters_of(type(module))
-        if isinstance(attributes.get(name), int | float | str)
-    ]
+    kinds = (int, float, str, tuple) if is_ours(module) else (int, float, str)
+    names = [n for n in parameters_of(type(module)) if isinstance(attributes.get(n), kinds)]
+    settings = [f"{name}={attributes[name]!r}" for name in names]
     inside = walk(module, enters=lambda value: value is module or not callable(value))
     lines = [
-        f"{m.path}: {m.value!r}"
-        if isinstance(m.value, HasAttributes)
-        else f"{m.path}: {name_of(m.value)}"
+        f"{m.path}: {repr(m.value) if isinstance(m.value, HasAttributes) else name_of(m.value)}"
         for m in inside
         if m.route and callable(m.value)
     ]
@@ -61,9 +57,8 @@ def summarize(model: Any, inputs: Sequence[Any]) -> Text:
 
 
 def _count(layer: object) -> str:
-    return (
-        f"{sum(m.value.size for m in walk(layer) if is_parameter(m.value) and not m.is_repeat):,}"
-    )
+    sizes = (m.value.size for m in walk(layer) if is_parameter(m.value) and not m.is_repeat)
+    return f"{sum(sizes):,}"
 
 
 def _layers(model: Any) -> list[tuple[str, Any]]:
@@ -99,13 +94,13 @@ def _shape_after(layer: Any, shape: SampleShape) -> SampleShape:
             return *leading, layer.n_features
         case "Conv2d":
             return None, None, layer.out_channels
-        case "MaxPool2d":
+        case "MaxPool2d" | "AvgPool2d":
             return None, None, shape[-1] if shape else None
         case "Embedding":
             return *(shape or [None]), layer.n_features
         case "RNN" | "GRU":
             return None, layer.n_hidden
-        case "SelfAttention":
+        case "SelfAttention" | "CrossAttention":
             return None, layer.n_features
         case "ReLU" | "LeakyReLU" | "GELU" | "Tanh" | "Sigmoid" | "Softmax" | "Dropout":
             return shape

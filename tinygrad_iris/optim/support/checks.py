@@ -2,7 +2,7 @@
 
 import math
 import warnings
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -41,10 +41,16 @@ def checked_parameters(params: Iterable[Tensor]) -> list[Tensor]:
     return list(dict.fromkeys(listed))  # type: ignore[arg-type]
 
 
-def checked_gradients(params: list[Tensor]) -> dict[Tensor, Array]:
+def checked_gradients(states: Mapping[Tensor, State]) -> dict[Tensor, Array]:
     """The gradient of each parameter that has one and isn't frozen."""
-    check_fresh(params)
-    return gradients_in(params)
+    check_fresh(states)
+    if not (gradients := gradients_in(states)) and any(p.requires_grad for p in states):
+        warnings.warn(
+            "step() changed nothing, as none of this optimizer's parameters has a gradient. Call "
+            "backward() first. If you have built the model again, make the optimizer again too.",
+            stacklevel=first_frame_outside(),
+        )
+    return gradients
 
 
 def check_update(optimizer: Any, updated: Any, g: Array, state: State) -> None:

@@ -77,7 +77,7 @@ class Group(FlatParameters):
     def advance(self, vector: Array, t: int) -> None:
         """Take `vector` for the parameters' values after step `t`."""
         self.write(vector)
-        note_step(self.params)
+        note_step(self.params, self.states)
         self.t = t
         for state in self.states:
             state.t = t
@@ -98,7 +98,7 @@ class FlatOptimizer(Optimizer):
         if getattr(self.update, "__func__", None) not in _ELEMENTWISE:  # a subclass has its own
             self._layout = None
             return super().step()
-        gradients = checked_gradients(self.params)
+        gradients = checked_gradients(self._states)
         for group in groups_of(self, gradients):
             pieces = [gradients[p].ravel() for p in group.params]
             group.step(np.concatenate(pieces, dtype=group.dtype), self.update)

@@ -70,9 +70,8 @@ class Programs:
             self.gradients |= vectors.by_parameter(vectors.gradient)
         self.fixed = {t: t.numpy() for t in held if isinstance(t, Tensor) and t not in self.values}
         self.values |= self.fixed
-        self.settings: dict[str, list[float]] = {
-            name: [] for name in SETTINGS if hasattr(self.optimizer, name)
-        }
+        names = [name for name in SETTINGS if hasattr(self.optimizer, name)]
+        self.settings: dict[str, list[float]] = {name: [] for name in names}
         self.draws = any(isinstance(layer, nn.Dropout) for layer in held)
         self.buffers = Buffers()
         self.programs: dict[Any, Any] = {}
@@ -96,9 +95,7 @@ class Programs:
         """Take a step for each batch. If one goes wrong, take none and return False."""
         random_state = generator().bit_generator.state if self.draws else None
         with suppress(ValueError):  # an eager step will answer, or explain
-            steps = [
-                self.programs.get(len(each)) or self._trace_step(len(each)) for each in batches
-            ]
+            steps = [self.programs.get(n) or self._trace_step(n) for n in map(len, batches)]
             for indices, (x, y, program) in zip(batches, steps):
                 for vectors in self.vectors:
                     vectors.t += 1

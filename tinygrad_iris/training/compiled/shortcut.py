@@ -15,13 +15,14 @@ from ...engine.numpy_api.dispatch import IMPLEMENTATIONS, is_activation
 from ...engine.op import Array
 from ...engine.support.mode import current_mode
 from ...engine.tensor import Tensor
-from ...nn.support.fit_notes import FitNotes
 from ...nn.support.walk import is_ours, walk
 from ...optim import SGD, Adam, AdamW
 from ...optim.support.flat import groups_of
 from .. import job
 from ..support.preparation import Task
 from .programs import SETTINGS, Programs
+
+_NUMBERS = int, float, np.number, tuple  # such as a stride's pair
 
 
 class Compiled:
@@ -92,7 +93,7 @@ def _is_plain(part: Any) -> bool:
         return is_ours(part) and is_ours(part.forward) and not isinstance(part, nn.BatchNorm)
     if isinstance(part, np.ufunc):
         return part in IMPLEMENTATIONS
-    return isinstance(part, np.floating | FitNotes | list) or is_activation(part)
+    return isinstance(part, np.floating | list | tuple) or is_activation(part)
 
 
 def _structure(part: Any) -> Any:
@@ -100,4 +101,4 @@ def _structure(part: Any) -> Any:
     if isinstance(part, Tensor):
         return id(part), part.requires_grad, part.dtype
     attributes = vars(part) if isinstance(part, nn.Module) else {}
-    return id(part), {k: v for k, v in attributes.items() if isinstance(v, int | float | np.number)}
+    return id(part), {k: v for k, v in attributes.items() if isinstance(v, _NUMBERS)}

@@ -44,11 +44,8 @@ def check_settings(
             "pass the optimizer and the loss themselves, as in "
             "optimizer=tg.optim.Adam(model.parameters()), loss=tg.mse_loss"
         )
-    counts = {
-        "epochs": epochs,
-        "batch_size": batch_size,
-        "patience": 1 if patience is None else patience,
-    }
+    counts = {"epochs": epochs, "batch_size": batch_size}
+    counts |= {} if patience is None else {"patience": patience}
     for name, count in counts.items():
         if not isinstance(count, int | np.integer) or count < 1:
             raise ValueError(f"{name} must be a whole number of at least 1, not {count!r}")

@@ -20,7 +20,7 @@ class Progress:
         self.in_terminal = hasattr(sys.stdout, "isatty") and sys.stdout.isatty()
         self.live = verbose and (in_notebook or self.in_terminal)
         self.started, self.drawn, self.length = time.monotonic(), -math.inf, 0
-        self.epoch = self.logged = 0
+        self.epoch, self.logged, self.epochs_per_line = 0, 0, math.ceil(epochs / _LINES_IN_A_LOG)
         self.metrics: dict[str, float] = {}
         self.history: dict[str, list[float]] = {}
 
@@ -35,9 +35,7 @@ class Progress:
             self.drawn = now
             left = round((now - self.started) / epoch * (self.epochs - epoch))
             self._draw(f"  {left // 60}:{left % 60:02} left")
-        elif (
-            self.verbose and not self.live and epoch % math.ceil(self.epochs / _LINES_IN_A_LOG) == 0
-        ):
+        elif self.verbose and not self.live and epoch % self.epochs_per_line == 0:
             self._log()
 
     def __exit__(self, *exception: object) -> None:
