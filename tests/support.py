@@ -11,6 +11,7 @@ import tinygrad_iris as tg
 from tinygrad_iris.nn import Dropout, Linear, ReLU, Sequential
 
 ROOT = Path(__file__).parent.parent
+STUB = "raise NotImplementedError"  # it marks the block of an exercise that a learner fills in
 COMPILED_OR_NOT = pytest.mark.parametrize("compile", [True, False])
 
 

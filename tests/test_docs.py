@@ -11,7 +11,7 @@ from importlib import import_module
 
 import numpy as np
 import pytest
-from support import ROOT
+from support import ROOT, STUB
 
 import tinygrad_iris as tg
 
@@ -31,7 +31,7 @@ PUBLIC = {
 
 def run_commands(commands):
     for command in commands.splitlines():
-        if command.startswith("pip install"):  # these are for the CI script to run
+        if command.startswith(("pip install", "jupyter")):  # these are for the CI script to run
             assert command.split("  #")[0] in (ROOT / ".ci" / "run").read_text()
         else:
             words = [ROOT / w if (ROOT / w).is_file() else w for w in shlex.split(command)]
@@ -44,7 +44,7 @@ def test_a_page_prints_what_it_says(page, tmp_path, monkeypatch, capsys):
     text, names = page.read_text(encoding="utf-8"), {}
     blocks = BLOCK.findall(EXERCISE.sub(r"\2\n\1", text))
     assert len(blocks) == text.count("```") / 2 - text.count("```text")
-    for language, code, expected in blocks:
+    for language, code, expected in (block for block in blocks if STUB not in block[1]):
         {"python": lambda code: exec(code, names), "sh": run_commands}[language](code)
         printed = capsys.readouterr().out
         assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS), printed

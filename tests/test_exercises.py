@@ -4,7 +4,7 @@ import doctest
 import warnings
 
 import pytest
-from support import ROOT
+from support import ROOT, STUB
 from test_docs import BLOCK
 
 # For each chapter: a piece of its solution, and a slip to put in its place.
@@ -17,12 +17,13 @@ SLIPS = {
         ("/ x.data.shape[axis]", "/ len(x.data)"),
         ("g * n * x.data", "g * x.data"),
         ("mean(x, 0), Value(-1)", "Value(x.data.mean(0)), Value(-1)"),
-        ("def topological_sort", "def unused"),
+        ("    stack, done = [value], {}", "    return topological_sort(value, {})"),
         (  # a value counts as seen once it is on the stack
             "if parent not in done]",
             "if parent not in done and parent not in stack[-9:]]",
         ),
         ("a.data.copy(), b.data.copy()", "a.data, b.data"),
+        ("a.data.copy(), b.data.copy()", "a.data.copy(), b.data"),
     ],
     "1-chain-rule": [(" * 2 * x", ""), ("np.cos(x**2)", "np.cos(x)")],
     "2-order": [
@@ -57,6 +58,7 @@ SLIPS = {
         ("1e-5 * np.abs(numerical).max()", "1e-5"),
         ("1e-5 * np.abs(numerical).max()", "1e-2 * np.abs(numerical).max()"),
         ("not error <= tolerance", "error > tolerance"),
+        ("assert is_right(op", "is_right(op"),
     ],
     "7-depth": [("2 / n_in", each) for each in ("1 / n_in", "2 / n_out", "4 / (n_in + n_out)")],
     "8-images": [
@@ -97,7 +99,7 @@ def test_the_check_fails_each_slip(chapter, tmp_path, monkeypatch, capsys):
         with warnings.catch_warnings(action="ignore"):  # a student may overlook one
             try:
                 exec(answer, names)
-                for _, code, expected in checks:
+                for _, code, expected in (block for block in checks if STUB not in block[1]):
                     capsys.readouterr()
                     exec(code, names)
                     printed = capsys.readouterr().out
