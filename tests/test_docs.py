@@ -19,7 +19,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 # A block of code, and the block of its output if one follows.
 BLOCK = re.compile(r"```(\w*)\n([^`]*)```\n(?:\n```text\n([^`]*)```\n)?")
 # A solution stands after the exercise's check, but has to run before it.
-EXERCISE = re.compile(r"(## Exercise.*)(<details>.*</details>)", re.DOTALL)
+SOLUTION = re.compile(r"<details>.*?</details>", re.DOTALL)
 REFERENCE = (ROOT / "docs" / "reference.md").read_text(encoding="utf-8")
 PUBLIC = {
     name: getattr(module, name)
@@ -42,7 +42,8 @@ def run_commands(commands):
 def test_a_page_prints_what_it_says(page, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text, names = page.read_text(encoding="utf-8"), {}
-    blocks = BLOCK.findall(EXERCISE.sub(r"\2\n\1", text))
+    lesson, _, exercises = SOLUTION.sub("", text).partition("## Exercise")
+    blocks = BLOCK.findall("\n".join([lesson, *SOLUTION.findall(text), exercises]))
     assert len(blocks) == text.count("```") / 2 - text.count("```text")
     for language, code, expected in (block for block in blocks if STUB not in block[1]):
         {"python": lambda code: exec(code, names), "sh": run_commands}[language](code)

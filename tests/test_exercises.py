@@ -5,7 +5,7 @@ import warnings
 
 import pytest
 from support import ROOT, STUB
-from test_docs import BLOCK
+from test_docs import BLOCK, SOLUTION
 
 # For each chapter: a piece of its solution, and a slip to put in its place.
 SLIPS = {
@@ -28,6 +28,7 @@ SLIPS = {
     "1-chain-rule": [(" * 2 * x", ""), ("np.cos(x**2)", "np.cos(x)")],
     "2-order": [
         ("list(finished)[::-1]", "list(finished)"),
+        ("node not in finished", "node not in list(finished)"),  # which compares values
         (  # each node before its inputs, as it is first reached
             "            for given in node.inputs:\n                visit(given)\n"
             "            finished[node] = True\n\n    visit(loss)\n    return list(finished)[::-1]",
@@ -88,8 +89,8 @@ def test_the_check_fails_each_slip(chapter, tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     text = (ROOT / "docs" / "course" / f"{chapter}.md").read_text(encoding="utf-8")
     lesson, rest = text.split("## Exercise")
-    checks, solution = map(BLOCK.findall, rest.split("<details>"))
-    ((_, solution, _),), names = solution, {}
+    checks, names = BLOCK.findall(SOLUTION.sub("", rest)), {}
+    solution = "".join(code for _, code, _ in BLOCK.findall("".join(SOLUTION.findall(rest))))
     for _, code, _ in BLOCK.findall(lesson):
         exec(code, names)
     after_the_lesson = dict(names)

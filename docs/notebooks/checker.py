@@ -33,3 +33,5 @@ def check(expected: str) -> Iterator[None]:
         else:
             print(f"Wrong: the check printed\n\n{printed.getvalue() or '(nothing)'}")
             print(f"but it should print\n\n{expected}", end="")
+            if printed.getvalue().count("\n") > expected.count("\n"):
+                print("\nA print in your own code counts too, so take out any that you added.")

@@ -20,10 +20,9 @@ def test_run_all_reaches_the_end(name, solved, monkeypatch):
     notebook = nbformat.read(FOLDER / f"{name}.ipynb", as_version=4)
     cells = [cell for cell in notebook.cells if cell.cell_type == "code"]
     if solved:
-        (folded,) = [cell.source for cell in notebook.cells if "<details>" in cell.source]
-        for cell in cells:
-            if STUB in cell.source:
-                cell.source = re.search(r"```python\n(.*)```", folded, re.DOTALL)[1]
+        folded = [cell.source for cell in notebook.cells if "<details>" in cell.source]
+        for stub, text in zip([c for c in cells if STUB in c.source], folded, strict=True):
+            stub.source = re.search(r"```python\n(.*)```", text, re.DOTALL)[1]
     NotebookClient(notebook, timeout=120, resources={"metadata": {"path": FOLDER}}).execute()
 
     verdicts = [c.outputs[0].text.partition(":")[0] for c in cells if "with check(" in c.source]
