@@ -147,3 +147,13 @@ def test_a_forgotten_zero_grad_gives_one_warning_for_all_the_parameters(by_hand)
             if not by_hand:
                 optimizer.step()
     assert len(caught) == 1
+
+
+def test_clipping_does_not_make_a_used_gradient_new():
+    optimizer = SGD([w := P(2.0)], 0.1)
+    (w * w).backward()
+    tg.optim.clip_grad_norm([w], 1)
+    optimizer.step()
+    with pytest.raises(RuntimeError, match="make the optimizer again"):
+        optimizer.step()
+    assert w.item() == pytest.approx(1.9)

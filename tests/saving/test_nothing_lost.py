@@ -1,7 +1,7 @@
 """Whatever a model holds is saved, or refused by name. A model that loads predicts as it did."""
 
 import logging
-from collections import Counter, OrderedDict, defaultdict, deque
+from collections import Counter, OrderedDict, UserDict, defaultdict, deque
 from dataclasses import dataclass
 from functools import partial
 from types import MappingProxyType, SimpleNamespace
@@ -233,7 +233,7 @@ def renamed(other):
 def test_an_array_that_a_function_holds_is_only_compared(tmp_path, saved, loading):
     tg.save(path := tmp_path / "m.npz", model := saved(X[:2]))
     assert not [key for key in np.load(path) if key.startswith("functions")]
-    message = r"uses `((settings\.)?matrix|table\.a)`, which differs.*attribute"
+    message = r"uses `(settings|matrix|table)`, which differs.*attribute"
     with pytest.warns(UserWarning, match=message) as caught:
         tg.load(path, other := loading(X[2:4]))
     assert [warning.filename for warning in caught] == [__file__]
@@ -286,6 +286,7 @@ class Secrets(NamedTuple):
         lambda text, n: {"run": [{"io": {"path": text}, "lr": n}], "words": ["a", "b"][:n]},
         lambda text, n: {"name": text, 0: "ab"[n - 1], "itos": {n: "a"}, "stoi": {"a": n}},
         lambda text, n: SimpleNamespace(token=text, inner={"path": text, "lr": n}),
+        lambda text, n: {"id2label": {"0": "ab"[n - 1]}, "path": text},
         Secrets,
     ],
 )
@@ -305,6 +306,9 @@ class Config:
     def is_long(self):
         return self.epochs > 10
 
+    def to_dict(self):
+        return vars(self)
+
 
 @dataclass(frozen=True, slots=True)
 class FrozenConfig:
@@ -315,7 +319,7 @@ class FrozenConfig:
         return f"{self.epochs} epochs"
 
 
-@pytest.mark.parametrize("kind", [Config, FrozenConfig, SimpleNamespace, dict])
+@pytest.mark.parametrize("kind", [Config, FrozenConfig, SimpleNamespace, dict, UserDict])
 @pytest.mark.parametrize("number", [float, np.float64])
 def test_the_model_gets_one_copy_of_the_callers_settings(tmp_path, kind, number):
     def build(settings):
@@ -326,6 +330,39 @@ def test_the_model_gets_one_copy_of_the_callers_settings(tmp_path, kind, number)
     tg.load(tmp_path / "m.npz", fresh := build(callers))
     assert (fresh[0].kept, fresh[1].kept) == (saved, [saved])
     assert callers == kind(epochs=50, lr=0.2)
+
+
+def test_settings_that_hold_the_settings_of_a_layer_stay_too(tmp_path):
+    def build(settings):
+        return Sequential(Kept(settings.encoder, iter), Kept(settings, iter))
+
+    tg.save(tmp_path / "m.npz", build(SimpleNamespace(encoder=Config(5, 0.1))))
+    tg.load(tmp_path / "m.npz", fresh := build(callers := SimpleNamespace(encoder=Config(9, 0.2))))
+    assert (fresh[1].kept.encoder, callers.encoder) == (Config(5, 0.1), Config(9, 0.2))
+
+
+@pytest.mark.parametrize("keep", [np.asarray, lambda array: {"mean": array}])
+def test_a_function_that_keeps_what_load_replaced_is_warned_of(tmp_path, keep):
+    def build(table):
+        return Kept(table, lambda _: table)
+
+    tg.save(tmp_path / "m.npz", build(keep(X)))
+    tg.load(tmp_path / "m.npz", build(keep(X)))
+    with pytest.warns(UserWarning, match="`table`, which differs"):
+        tg.load(tmp_path / "m.npz", build(keep(X + 1)))
+
+
+def test_data_that_is_kept_by_rows_gets_one_fingerprint(tmp_path):
+    def build(x):
+        rows = {f"patient {i}": (row, row[0]) for i, row in enumerate(x)}
+        return Sequential(lambda out: out / len(rows))
+
+    tg.save(tmp_path / "m.npz", build(X))
+    header = np.load(tmp_path / "m.npz")["tinygrad_iris"].item()
+    assert header.count("sums") == 1 and "patient" not in header
+    with pytest.warns(UserWarning, match="`rows`, which differs") as caught:
+        tg.load(tmp_path / "m.npz", build(X + 1))
+    assert len(caught) == 1
 
 
 def test_an_object_with_behaviour_is_filled_in_place(tmp_path):

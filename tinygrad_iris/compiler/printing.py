@@ -28,6 +28,7 @@ _SIGNS: dict[object, str] = {
 _REDUCTIONS = np.sum, np.mean, np.prod, np.max, np.min
 _METHODS = np.astype, np.reshape, np.ndarray.dot, np.ndarray.take
 _LONGEST_INLINE, _LARGEST_INLINE_ARRAY = 50, 4
+_WRAPPER = textwrap.TextWrapper(100, subsequent_indent="    ", break_on_hyphens=False)
 
 
 def is_helper(function: Any) -> bool:
@@ -73,9 +74,7 @@ class Printer:
         for call in calls:
             if is_table(call):
                 line = f"{self.name(call, 'CONSTANT')} = {self.expression(call)}"
-                lines[call] = textwrap.fill(
-                    line, 100, subsequent_indent="    ", break_on_hyphens=False
-                )
+                lines[call] = _WRAPPER.fill(line)
             elif call.function is check:
                 lines[call] = tidy(f"assert {self.write(call.args[0])}, {call.args[1]!a}")
             elif call.function or call.is_constant:

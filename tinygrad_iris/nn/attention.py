@@ -21,9 +21,8 @@ class _Attention(Module):
         self.n_features, self.n_heads = checked_sizes(n_features=n_features, n_heads=n_heads)
         if n_features % n_heads:
             raise ValueError(f"the heads split the features, so {n_heads} must divide {n_features}")
-        self.query, self.key, self.value, self.output = (
-            Linear(n_features, n_features, dtype) for _ in range(4)
-        )
+        layers = [Linear(n_features, n_features, dtype) for _ in range(4)]
+        self.query, self.key, self.value, self.output = layers
 
     def _attend(self, x: Tensor, context: Tensor, mask: ArrayLike | None, causal: bool) -> Tensor:
         """softmax(q @ k.T / sqrt(width)) @ v, with queries from `x` and the rest from `context`."""

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
+from ..engine.gradients.accumulation import gradients_in, scale_gradients
 from ..engine.tensor import Tensor
 from .support.checks import checked_parameters
 
@@ -20,13 +21,12 @@ def clip_grad_norm(params: Iterable[Tensor], max_norm: float) -> float:
     if not max_norm >= 0:
         raise ValueError(f"max_norm must be 0 or more, not {max_norm}")
     listed = checked_parameters([params] if isinstance(params, Tensor) else params)
-    gradients = [p.grad for p in listed if p.requires_grad and p.grad is not None]
+    gradients = gradients_in(listed)
     # In float64, where the square of a float32 gradient that has exploded still fits.
-    norm = math.hypot(*(np.linalg.norm(g.astype(np.float64).ravel()) for g in gradients))
+    norm = math.hypot(*(np.linalg.norm(g.astype(np.float64).ravel()) for g in gradients.values()))
     if not math.isfinite(norm):
         raise FloatingPointError(
             f"the gradients' norm is {norm}, which no scaling can mend. detect_anomaly() shows why."
         )
-    for gradient in gradients:
-        gradient *= min(max_norm / (norm + 1e-6), 1)  # PyTorch's factor
+    scale_gradients(gradients, min(float(max_norm) / (norm + 1e-6), 1))  # PyTorch's factor
     return norm

@@ -43,7 +43,7 @@ class Optimizer:
 
     def step(self) -> None:
         """Update each parameter that has a gradient and isn't frozen. The others stay put."""
-        for p, g in checked_gradients(self._states).items():
+        for p, g in checked_gradients(self.params, self._states).items():
             state = self._states[p]
             w = self.update(p.value.flatten(), g.flatten(), state.t + 1, *state.moments)
             check_update(self, w, g, state)

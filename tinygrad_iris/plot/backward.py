@@ -122,10 +122,7 @@ def _draw(ax: Axes | None, boxes: list[Box], fills: Mapping[Box, str], title: st
         if box.is_on_edge and box.text:
             ax.text(box.x, box.top - box.height / 2, box.text, color=_GRADIENT, **font)
         for user in box.users:
-            style = {
-                "arrowstyle": "-" if user.is_on_edge else "-|>",
-                "mutation_scale": size,
-                "color": _INK,
-            }
+            head = "-" if user.is_on_edge else "-|>"
+            style = {"arrowstyle": head, "mutation_scale": size, "color": _INK}
             ax.add_artist(FancyArrowPatch(path=Path(box.arrow_to(user)), **style))
     return ax

@@ -20,7 +20,7 @@ from ..nn.scaling import Unstandardize
 from ..nn.support.fit_notes import FitNotes, with_job
 from ..nn.support.state import State, checked_state, state_of
 from ..optim.optimizer import Optimizer
-from .functions import differing, fingerprints_of
+from .functions import differing, fingerprints, function_arrays, variable_of
 from .numbers import check_settings, copy_data, module_numbers, nested_numbers, restore_numbers
 from .older_formats import upgraded
 from .saveable import check_saveable, layer_kinds
@@ -73,7 +73,7 @@ def save(
         "entries": state.notes,
         "numbers": module_numbers(model),
         "nested_numbers": list(nested_numbers(model)),
-        "fingerprints": fingerprints_of(model),
+        "fingerprints": fingerprints(function_arrays(model)),
         "fit": model.fit_notes._asdict(),
         "optimizer": None,
     }
@@ -110,12 +110,13 @@ def load(
         raise ValueError(f"{path} can't be loaded: {error}") from None
     for key in () if model is None else differing(model, header["fingerprints"]):
         _, layer, name = key.split("/", 2)
-        cure = f"Set it to np.load({os.fspath(path)!r})[{key!r}]. " if key in of_functions else ""
+        lines = [f"np.load({str(path)!r})[{k!r}]" for k in of_functions if variable_of(k) == key]
+        cure = f"To get the saved values, use {', '.join(lines[:3])}. " if lines else ""
         warnings.warn(
             f"the code of {f'layer {layer}' if layer else 'the model'} uses `{name}`, which "
             f"differs from when it was saved, so its results may differ too. {cure}To have an "
-            "array saved and loaded, make it an attribute of a Module, as in `self.table = table`. "
-            "If it is meant to differ, start its name with `_`.",
+            "array saved and loaded, make it an attribute of a Module, and have the code read it "
+            "as `self.table`. If it is meant to differ, start its name with `_`.",
             stacklevel=2,
         )
     names = {key: header[key] for key in ("class_names", "feature_names")}

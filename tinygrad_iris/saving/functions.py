@@ -5,6 +5,8 @@ holds only its *fingerprint*, a few sums by which `load` can tell that the array
 """
 
 import dis
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from functools import partial
@@ -24,37 +26,50 @@ from ..nn.support.summary import name_of
 from ..nn.support.walk import FUNCTIONS, Member, is_ours, walk
 
 
-def fingerprints_of(model: Module) -> dict[str, Any]:
-    """One for each array that its functions use, by keys such as `functions/0/B`."""
-    prints = {}
+def function_arrays(model: Module) -> dict[str, Array]:
+    """The arrays that its functions use, by keys such as `functions/0/B`."""
+    arrays = {}
     for path, name, found in used_by_functions(model):
         is_private = name.rpartition(".")[2].startswith("_") or (found.route and is_scratch(found))
         if _is_array(found.value) and not is_private:
             key = f"functions/{path}/{name}{'.' * bool(found.route)}{found.path}"
-            while key in prints:  # two functions may each have their own `B`
+            while key in arrays:  # two functions may each have their own `B`
                 key += "'"
-            if (array := np.asarray(value_of(found.value))).dtype.kind in "biufc":
-                prints[key] = fingerprint(array)
-    return prints
+            arrays[key] = np.asarray(value_of(found.value))
+    return {key: array for key, array in arrays.items() if array.dtype.kind in "biufc"}
 
 
 def _is_array(value: object) -> bool:
     return isinstance(value, np.ndarray | np.floating | Tensor) or hasattr(type(value), "to_numpy")
 
 
-def fingerprint(array: Array) -> dict[str, Any]:
-    """Its shape, sums that also depend on the order, and how far rounding may move those."""
+def variable_of(key: str) -> str:
+    """`functions/0/rows` for `functions/0/rows.17`."""
+    return re.sub(r"^(functions/[^/]*/[^.']*).*", r"\1", key, flags=re.DOTALL)
+
+
+def fingerprints(arrays: Mapping[str, Array]) -> dict[str, Any]:
+    """One for each variable. One for each array would give away a data set that is kept by rows."""
+    groups = defaultdict(list)
+    for key, array in arrays.items():
+        groups[variable_of(key)].append(array)
+    return {variable: _fingerprint(group) for variable, group in groups.items()}
+
+
+def _fingerprint(arrays: list[Array]) -> dict[str, Any]:
+    """The shape, sums that also depend on the order, and how far rounding may move those."""
+    array = arrays[0] if len(arrays) == 1 else np.concatenate(arrays, axis=None)
     values = np.nan_to_num(array.real.astype(float) + 2.5 * array.imag, nan=np.pi).ravel()
     values = np.arcsinh(values)  # so that a huge element, such as a mask's, hides no other
     sums = [float(values @ np.cos(np.arange(values.size) * pace)) for pace in (0, 1, 2.5)]
-    eps = np.finfo(array.dtype if array.dtype.kind in "fc" else float).eps
+    eps = max(np.finfo(a.dtype if a.dtype.kind in "fc" else float).eps for a in arrays)
     rounding = min(float(eps) ** 0.7, 1e-3)  # 1e-11 in float64, and 1e-5 in float32
     return {"shape": [*array.shape], "sums": sums, "rounding": rounding * np.abs(values).sum()}
 
 
 def differing(model: Module, saved: Mapping[str, Any]) -> Iterator[str]:
     """The key of each saved fingerprint that the model's functions no longer match."""
-    own = fingerprints_of(model) if saved else {}
+    own = fingerprints(function_arrays(model)) if saved else {}
     for key, was in saved.items():
         # If the name has gone, the array may be one of that function's under a new name.
         path = key.split("/")[1]
@@ -72,7 +87,8 @@ def _is_close(was: Mapping[str, Any], now: Mapping[str, Any]) -> bool:
 def used_by_functions(model: Module) -> Iterator[tuple[str, str, Member]]:
     """Each such thing, with the path of the model's function and the name that leads to it."""
     held = list(walk(model))
-    inside = {id(member.value) for member in held}
+    # `load` fills these in place. It replaces an array or a dict, and a function keeps the old one.
+    inside = {id(m.value) for m in held if callable(m.value) or isinstance(m.value, Tensor)}
     for member in held:
         unvisited = [member.value] if callable(member.value) and not member.is_repeat else []
         seen: dict[int, object] = {}  # it keeps each value alive, and so each id its own

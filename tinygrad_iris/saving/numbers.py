@@ -5,6 +5,7 @@ from collections import UserDict, defaultdict, deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import is_dataclass
 from functools import reduce
 from inspect import isfunction
 from itertools import accumulate, takewhile
@@ -58,10 +59,14 @@ def nested_numbers(model: Module) -> Iterator[dict[str, Any]]:
             if is_listed or is_ours(route[start][0]) or any(name[0] == "_" for name in names):
                 continue
             with suppress(TypeError):  # it holds something else, and the walk goes into it
-                may_be_word = isinstance(holder, dict) and not isinstance(key, str)
+                may_be_word = isinstance(holder, dict) and not _is_name(key)
                 if value is not None and (may_be_word or not isinstance(value, str)):
                     steps = [[kind_of(each), _encoded(step)] for each, step in route]
                     yield {"route": steps, "value": _encoded(value)}
+
+
+def _is_name(key: object) -> bool:
+    return isinstance(key, str) and not key.isdigit()  # JSON turns {0: "cat"} into {"0": "cat"}
 
 
 def _is_entered(value: Any) -> bool:
@@ -81,7 +86,7 @@ def _encoded(value: Any) -> Any:
     if value is None or type(value) in (int, float, bool, str):
         return value
     if isinstance(value, dict):
-        if any(isinstance(key, str) and isinstance(item, str) for key, item in value.items()):
+        if any(_is_name(key) and isinstance(item, str) for key, item in value.items()):
             raise TypeError("a string under a name is a setting, such as a path or a password")
         return {"dict": [[_encoded(key), _encoded(item)] for key, item in value.items()]}
     if type(value) in (list, tuple):
@@ -117,24 +122,29 @@ def check_settings(model: Module, saved: Mapping[str, Mapping[str, Any]]) -> Non
 
 def copy_data(model: Module, notes: Mapping[str, Any], nested: Sequence[Mapping[str, Any]]) -> None:
     """Give the model copies of the data that `load` will write into. It may be the caller's."""
-    copies: dict[int, Any] = {}
-    for route in [note["route"] for note in notes.values()] + [*map(_route, nested)]:
-        if has_place(model, route):
-            holders = [*accumulate(route[:-1], _step, initial=model)]
-            for holder in takewhile(_is_only_data, reversed(holders)):
-                copies[id(holder)] = holder
-    copies = {key: copy(holder) for key, holder in copies.items() if holder is not None}
-    for member in list(walk(model)):  # each layer that shared the original shares the copy
+    routes = [note["route"] for note in notes.values()] + [*map(_route, nested)]
+    ways = [[*accumulate(r[:-1], _step, initial=model)] for r in routes if has_place(model, r)]
+    written, members = {id(holder) for way in ways for holder in _data_at_end(way)}, [*walk(model)]
+    # Layers that shared the original share the copy, so what holds it elsewhere is copied too.
+    ways += [[holder for holder, _ in m.route] for m in members if id(m.value) in written]
+    copies = {id(holder): holder for way in ways for holder in _data_at_end(way)}
+    copies = {key: copy(holder) for key, holder in copies.items()}
+    for member in members:
         if id(member.value) in copies and kind_of(member.holder) != "fixed":
             placed(model, note_on(member)["route"], copies[id(member.value)])
 
 
+def _data_at_end(holders: list[Any]) -> Iterator[Any]:
+    return takewhile(_is_only_data, reversed(holders))
+
+
 def _is_only_data(value: object) -> bool:
-    """A container, or an object that is frozen or has no methods, as a tokenizer has."""
-    members = [name for name in dir(type(value)) if isfunction(getattr(type(value), name, None))]
-    has_methods = any(name[0] != "_" or name in ("__call__", "__getitem__") for name in members)
-    is_frozen = getattr(getattr(value, "__dataclass_params__", None), "frozen", False)
-    return isinstance(value, dict) or not has_methods or (is_frozen and not callable(value))
+    """A container, a dataclass, or an object that has no methods, as a tokenizer has."""
+    methods = (name for name in dir(type(value)) if isfunction(getattr(type(value), name, None)))
+    if callable(value) or kind_of(value) == "fixed":
+        return value is None  # which stands for a container that `load` will make
+    is_record = isinstance(value, dict | UserDict) or is_dataclass(value)
+    return is_record or not any(name[0] != "_" or name == "__getitem__" for name in methods)
 
 
 def _route(entry: Mapping[str, Any]) -> list[tuple[str, Any]]:

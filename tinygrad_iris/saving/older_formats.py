@@ -12,7 +12,7 @@ from ..nn.module import Module
 from ..nn.support.fit_notes import OWN_LOSS
 from ..nn.support.state import note_on, state_members
 from ..nn.support.walk import Member, is_ours, walk
-from .functions import fingerprint
+from .functions import fingerprints
 from .saveable import layer_kinds
 
 
@@ -32,7 +32,7 @@ def _from_format_3(header: Mapping[str, Any], of_functions: Mapping[str, Array])
     for path, numbers in header["numbers"].items():
         if header["layers"].get(path) == "MaxPool2d":
             numbers |= {"stride": numbers["size"], "padding": 0}
-    return {**header, "fingerprints": {key: fingerprint(a) for key, a in of_functions.items()}}
+    return {**header, "fingerprints": fingerprints(of_functions)}
 
 
 def _from_format_2(header: Mapping[str, Any]) -> dict[str, Any]:

@@ -114,19 +114,20 @@ def gradients_in(params: Iterable[Any]) -> dict[Any, Array]:
     return {p: p._grad.read(p.name) for p in params if p._grad and p.node}
 
 
-def check_fresh(states: Mapping[Any, object]) -> None:
+def check_fresh(params: Iterable[Any], states: Mapping[Any, object]) -> None:
     """Refuse a gradient that is older than its parameter's last step."""
-    for p, state in states.items():
+    for p in params:
         if not ((grad := p._grad) and p.node):
             continue
         # This optimizer has used this very sum, unless the user took it out and wrote into it.
-        is_used = grad.first_use < p._last_step and state in grad.users and not grad.is_own
+        is_used = grad.first_use < p._last_step and states[p] in grad.users and not grad.is_own
         if (grad.is_stale or is_used) and grad.total.any():
             raise RuntimeError(
                 f"the gradient of {p.name or 'a parameter'} comes from a graph that was recorded "
                 "before its last step, so it is for old values. Before each step(), compute the "
-                "loss again and call backward(). If a state is carried from batch to batch, cut it "
-                "from the old graph with `state = state.detach()`."
+                "loss again and call backward(). If you have built the model again, make the "
+                "optimizer again too. If a state is carried from batch to batch, cut it from the "
+                "old graph with `state = state.detach()`."
             )
 
 
@@ -137,6 +138,12 @@ def note_step(params: Iterable[Any], states: Iterable[object]) -> None:
         p._last_step = now
         if p._grad and state not in p._grad.users:
             p._grad.users += (state,)
+
+
+def scale_gradients(params: Iterable[Any], factor: float) -> None:
+    """Unlike `p.grad *= factor`, this leaves a sum known for the same one, to `check_fresh`."""
+    for grad in (p._grad for p in params):
+        grad.total = np.multiply(grad.total, factor, out=grad.total if grad.is_own else None)
 
 
 def set_gradients(gradients: Iterable[tuple[Any, Array]]) -> None:

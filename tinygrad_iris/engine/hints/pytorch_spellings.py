@@ -24,6 +24,7 @@ _FUNCTIONS = {
     "min(x, 1)": "x.min(axis=1), x.argmin(axis=1)",
     "var(x)": "x.var(ddof=1)",
     "std(x)": "x.std(ddof=1)",
+    "median(x)": "np.sort(x, None)[(x.size - 1) // 2]",
     "norm(x)": "np.linalg.norm(x)",
     "pow(x, 2)": "x**2",
     "rsqrt(x)": "x**-0.5",

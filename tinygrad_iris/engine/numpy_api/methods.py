@@ -27,7 +27,7 @@ def method(function: Any, arguments: str = "", file: str = "") -> Callable[..., 
 def described(call: Any, function: str, arguments: str, file: str) -> Any:
     """Give a method the name and the docstring that `help` shows."""
     name = call.__name__ = call.__qualname__ = function.partition(".")[2]
-    rule = f"Its rule is in engine/ops/{file}.py." if file else "It gives a plain array."
+    rule = f"For its rule, see engine/ops/{file}.py." if file else "It gives a plain array."
     call.__doc__ = f"`x.{name}({arguments})` is `{function}` of x. {rule}"
     return call
 

@@ -281,9 +281,7 @@ def jvp(f: Function, x: Any, v: Any) -> tuple[Any, Any]:
     recording.differentiable |= any(map(needs_grad, along))
 
     def tangent(output: Tensor) -> Any:
-        transposed = _transposed(
-            recording, output, lambda gs: sum(map(np.sum, map(mul, gs, along)))
-        )
+        transposed = _transposed(recording, output, lambda g: sum(map(np.sum, map(mul, g, along))))
         (product,) = transposed.outputs
         return recording.result(transposed.pull_back(product, np.ones((), product.dtype))[0])
 

@@ -41,10 +41,10 @@ def checked_parameters(params: Iterable[Tensor]) -> list[Tensor]:
     return list(dict.fromkeys(listed))  # type: ignore[arg-type]
 
 
-def checked_gradients(states: Mapping[Tensor, State]) -> dict[Tensor, Array]:
+def checked_gradients(params: list[Tensor], states: Mapping[Tensor, State]) -> dict[Tensor, Array]:
     """The gradient of each parameter that has one and isn't frozen."""
-    check_fresh(states)
-    if not (gradients := gradients_in(states)) and any(p.requires_grad for p in states):
+    check_fresh(params, states)
+    if not (gradients := gradients_in(params)) and any(p.requires_grad for p in params):
         warnings.warn(
             "step() changed nothing, as none of this optimizer's parameters has a gradient. Call "
             "backward() first. If you have built the model again, make the optimizer again too.",

@@ -98,7 +98,7 @@ class FlatOptimizer(Optimizer):
         if getattr(self.update, "__func__", None) not in _ELEMENTWISE:  # a subclass has its own
             self._layout = None
             return super().step()
-        gradients = checked_gradients(self._states)
+        gradients = checked_gradients(self.params, self._states)
         for group in groups_of(self, gradients):
             pieces = [gradients[p].ravel() for p in group.params]
             group.step(np.concatenate(pieces, dtype=group.dtype), self.update)

@@ -27,12 +27,9 @@ def state_of(optimizer: Any) -> dict[str, Any]:
         for name, value in vars(optimizer).items()
         if not name.startswith("_") and isinstance(value, int | float | tuple | np.number)
     }
-    return {
-        "kind": type(optimizer).__name__,
-        "settings": settings,
-        "steps": [state.t for state in states],
-        "moments": [state.moments.copy() for state in states],
-    }
+    steps, moments = [state.t for state in states], [state.moments.copy() for state in states]
+    kind = type(optimizer).__name__
+    return {"kind": kind, "settings": settings, "steps": steps, "moments": moments}
 
 
 def load_state(optimizer: Any, state: Mapping[str, Any]) -> None:
