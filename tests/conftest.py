@@ -1,22 +1,30 @@
+import gc
 import os
 from pathlib import Path
 
-import matplotlib
 import matplotlib.pyplot as plt
 import pytest
 from hypothesis import HealthCheck, settings
 
 import tinygrad_iris as tg
 
-matplotlib.use("Agg")
-# So that the processes which tests start import the same code as the tests do.
+pytest_plugins = ["background"]
+
+plt.switch_backend("Agg")
+# The processes that tests start import the same code as the tests do, open no window, and leave
+# the other cores free.
 os.environ["PYTHONPATH"] = str(Path(tg.__file__).parent.parent)
+os.environ.update(MPLBACKEND="Agg", OPENBLAS_NUM_THREADS="1")
 
 COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("seeded", derandomize=True, max_examples=12, **COMMON)
 # For a deeper search with new examples: pytest --hypothesis-profile=deep
 settings.register_profile("deep", max_examples=200, **COMMON)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # what is imported by now stays, so no search for cycles need go through it
 
 
 @pytest.fixture(autouse=True)

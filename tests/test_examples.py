@@ -6,10 +6,14 @@ import re
 import runpy
 import sys
 import warnings
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import tiny_engine
+from background import in_background
 from support import ROOT
 
 import tinygrad_iris as tg
@@ -28,6 +32,15 @@ def run(tmp_path, monkeypatch, capsys):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setattr(warnings, "formatwarning", warnings.formatwarning)  # the scripts set it
     return run
+
+
+def run_slow(script, *args):
+    """What it prints, and the figures that it leaves. This is for the second process."""
+    sys.argv = [script, *args]
+    with open("printed.txt", "w", encoding="utf-8") as file, redirect_stdout(file):
+        runpy.run_path(str(ROOT / "examples" / script), run_name="__main__")
+    figures = {path.stem for path in Path().glob("out/*.png")}
+    return SimpleNamespace(out=Path("printed.txt").read_text(encoding="utf-8"), figures=figures)
 
 
 def percentage(text):
@@ -53,13 +66,15 @@ def test_model_c_on_a_file_in_the_articles_form(run, tmp_path, iris):
     assert "\n'=1+1," in (tmp_path / "out" / "c_parameters.csv").read_text(encoding="utf-8-sig")
 
 
-def test_the_digits_are_read(run, tmp_path):
-    assert percentage(run("convolution.py")) >= 98
-    assert {path.stem for path in tmp_path.glob("out/*.png")} == {"filters", "mistakes"}
+@in_background(run_slow, "convolution.py")
+def test_the_digits_are_read(result):
+    assert percentage(result.out) >= 98
+    assert result.figures == {"filters", "mistakes"}
 
 
-def test_the_transformer_learns_and_writes(run):
-    out = run("attention.py", "--epochs", 1)
+@in_background(run_slow, "attention.py", "--epochs", "1")
+def test_the_transformer_learns_and_writes(result):
+    out = result.out
     ours, by_frequency = map(
         float, re.search(r"text: (.*); by frequency alone: (.*)", out).groups()
     )
@@ -72,8 +87,9 @@ def test_a_gaussian_process_finds_the_noise(run):
     )
 
 
-def test_a_network_solves_its_equation(run):
-    assert float(re.search(r"Largest error: (.*)", run("physics.py"))[1]) < 1e-3
+@in_background(run_slow, "physics.py")
+def test_a_network_solves_its_equation(result):
+    assert float(re.search(r"Largest error: (.*)", result.out)[1]) < 1e-3
 
 
 def test_the_tiny_engine_has_the_librarys_gradients(run, iris):
@@ -138,8 +154,9 @@ def test_the_derivatives_of_tanh(run):
     assert list(map(int, at_zero)) == [0, 1, 0, -2, 0, 16, 0]
 
 
-def test_each_remedy_lowers_the_test_loss(run):
-    plain, *remedies = (float(line[26:37]) for line in run("overfitting.py").splitlines()[1:5])
+@in_background(run_slow, "overfitting.py")
+def test_each_remedy_lowers_the_test_loss(result):
+    plain, *remedies = (float(line[26:37]) for line in result.out.splitlines()[1:5])
     assert max(remedies) < 0.8 * plain
 
 

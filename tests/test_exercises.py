@@ -2,8 +2,11 @@
 
 import doctest
 import warnings
+from contextlib import redirect_stdout
+from io import StringIO
 
 import pytest
+from background import in_background
 from support import ROOT, STUB
 from test_docs import BLOCK, SOLUTION
 
@@ -84,15 +87,20 @@ SLIPS = {
 }
 
 
-@pytest.mark.parametrize("chapter", SLIPS)
-def test_the_check_fails_each_slip(chapter, tmp_path, monkeypatch, capsys):
-    monkeypatch.chdir(tmp_path)
+def output_of(code, names):
+    with redirect_stdout(StringIO()) as printed:
+        exec(code, names)
+    return printed.getvalue()
+
+
+def passing_answers(chapter):
+    """Those that the chapter's checks pass, out of its slips and its solution."""
     text = (ROOT / "docs" / "course" / f"{chapter}.md").read_text(encoding="utf-8")
     lesson, rest = text.split("## Exercise")
     checks, names = BLOCK.findall(SOLUTION.sub("", rest)), {}
     solution = "".join(code for _, code, _ in BLOCK.findall("".join(SOLUTION.findall(rest))))
     for _, code, _ in BLOCK.findall(lesson):
-        exec(code, names)
+        output_of(code, names)
     after_the_lesson = dict(names)
 
     def passes(answer):
@@ -101,15 +109,19 @@ def test_the_check_fails_each_slip(chapter, tmp_path, monkeypatch, capsys):
             try:
                 exec(answer, names)
                 for _, code, expected in (block for block in checks if STUB not in block[1]):
-                    capsys.readouterr()
-                    exec(code, names)
-                    printed = capsys.readouterr().out
+                    printed = output_of(code, names)
                     assert doctest.OutputChecker().check_output(expected, printed, doctest.ELLIPSIS)
             except Exception:
                 return False
         return True
 
-    for right, wrong in SLIPS[chapter]:
-        assert right in solution
-        assert not passes(solution.replace(right, wrong)), wrong
-    assert passes(solution)
+    assert all(right in solution for right, _ in SLIPS[chapter])
+    passing = [wrong for right, wrong in SLIPS[chapter] if passes(solution.replace(right, wrong))]
+    return passing + ["the solution"] * passes(solution)
+
+
+@pytest.mark.parametrize(
+    "chapter", [pytest.param(name, marks=in_background(passing_answers, name)) for name in SLIPS]
+)
+def test_the_check_fails_each_slip(chapter, result):
+    assert result == ["the solution"], chapter

@@ -9,6 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from background import in_background
 from support import P, grad, peak_megabytes
 
 import tinygrad_iris as tg
@@ -40,15 +41,18 @@ def test_a_second_backward_adds_the_same_again():
     assert x.grad == 10
 
 
-def test_a_million_nodes_deep(request):
-    gc.disable()  # which would spend most of this test's time looking for cycles
-    request.addfinalizer(gc.enable)
+def gradient_of_a_chain(length):
     y = x = P(0.0)
-    for _ in range(1_000_000):
+    for _ in range(length):
         y = y + 1
     y.backward()
     del y
-    assert x.grad == 1
+    return x.grad
+
+
+@in_background(gradient_of_a_chain, 1_000_000)
+def test_a_million_nodes_deep(result):
+    assert result == 1
 
 
 def test_each_grad_owns_its_memory():
