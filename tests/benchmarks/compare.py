@@ -22,7 +22,7 @@ import fitters
 import numpy as np
 from baselines import BASELINES, initial_weights, scores
 from fitters import FITTERS
-from networks import NETWORKS, prepare_network
+from networks import KEPT, NETWORKS, prepare_network
 
 ROUNDS, BATCHES, CHAIN = 15, 50, 200
 STEPS = [((4, 4, 8, 6, 3), 32), ((64, 128, 64, 10), 64), ((784, 256, 128, 10), 128)]
@@ -66,6 +66,15 @@ def time_in_turns(prepare, names, *args, per=1, rounds=ROUNDS, rtol=2e-3):
                 time.sleep(0.1)  # so that its threads stop spinning before the next one starts
     for name, result in results.items():
         np.testing.assert_allclose(result, results[names[0]], rtol=rtol, err_msg=name)
+    return times
+
+
+def time_in_fresh_processes(*job, **options):
+    """One process can be twice as fast as the next, so each of 7 gives the median of 3 rounds."""
+    times = defaultdict(list)
+    for _ in range(7):
+        for name, seconds in time_in_turns(*job, rounds=3, **options).items():
+            times[name].append(median(seconds))
     return times
 
 
@@ -150,21 +159,18 @@ def prepare_fit(name, sizes, n_rows, batch_size, epochs):
 def fit():
     names = [name for name in FITTERS if name != "MyGrad"]
     for (sizes, batch_size), (n_rows, epochs) in zip(STEPS, [(120, 1000), (2048, 50), (4096, 10)]):
-        times = defaultdict(list)
-        for _ in range(7):  # in fresh processes, as some of JAX's are twice as fast as others
-            # Each library shuffles in its own way, so the losses agree only roughly.
-            work = sizes, n_rows, batch_size, epochs
-            found = time_in_turns(prepare_fit, names, *work, per=epochs, rounds=3, rtol=0.05)
-            for name, seconds in found.items():
-                times[name].append(median(seconds))
+        work = sizes, n_rows, batch_size, epochs
+        # Each library shuffles in its own way, so the losses agree only roughly.
+        times = time_in_fresh_processes(prepare_fit, names, *work, per=epochs, rtol=0.05)
         title = f"An epoch of {n_rows} rows, {'-'.join(map(str, sizes))}, batch {batch_size}"
         report(title, times, "µs")
 
 
 def layers():
     for network in NETWORKS:
-        names = ["ours", "PyTorch, fused", *["MyGrad"] * network.startswith("two")]
-        report(f"One step, {network}", time_in_turns(prepare_network, names, network), "µs")
+        names = ["ours", f"ours{KEPT}", "PyTorch, fused", *["MyGrad"] * network.startswith("two")]
+        times = time_in_fresh_processes(prepare_network, names, network)
+        report(f"One step, {network}", times, "µs")
 
 
 def imports():

@@ -158,6 +158,6 @@ def handout_step(name, network, batches):
         optimizer.zero_grad()
         (loss := loss_of(x, y)).backward()
         optimizer.step()
-        return loss.item()
+        return loss
 
     return step, batches

@@ -1,5 +1,6 @@
 """A hand-written Adam step on images and on sequences, in each library's own layers."""
 
+from collections import deque
 from itertools import cycle
 
 import numpy as np
@@ -7,6 +8,7 @@ from baselines import flat_adam
 from handouts import HANDOUTS, N_TOKENS, handout_step
 
 WIDTH = 32
+KEPT = ", last loss kept"  # as in a plain loop, where each graph lives until the next one is made
 # For each: the shape of a batch.
 NETWORKS = {
     "two convolutions, 8 × 8, batch 32": (32, 8, 8, 1),
@@ -45,7 +47,7 @@ def ours(model, batches):
         optimizer.zero_grad()
         (loss := tg.cross_entropy(model(x), y)).backward()
         optimizer.step()
-        return loss.item()
+        return loss
 
     return step, batches
 
@@ -90,7 +92,7 @@ def pytorch(model, batches):
         optimizer.zero_grad()
         (loss := nn.functional.cross_entropy(forward(x), y)).backward()
         optimizer.step()
-        return loss.item()
+        return loss
 
     return step, [(torch.tensor(x), torch.tensor(y.ravel())) for x, y in batches]
 
@@ -111,13 +113,14 @@ def mygrad(model, batches):
             x = max_pool(relu(conv_nd(x, w[at], stride=1, padding=1) + w[at + 1]), (2, 2), 2)
         (loss := softmax_crossentropy(x.reshape(len(y), -1) @ w[4] + w[5], y)).backward()
         update([p.grad for p in w])
-        return loss.item()
+        return loss
 
     return step, [(x.transpose(0, 3, 1, 2).copy(), y) for x, y in batches]
 
 
 def prepare_network(name, network):
     """The work of one step. It returns the loss after the first twenty, for all to agree on."""
+    name, keeps_loss = name.removesuffix(KEPT), name.endswith(KEPT)
     rng, shape = np.random.default_rng(0), NETWORKS[network]
     if len(shape) == 4:
         batches = [
@@ -131,5 +134,11 @@ def prepare_network(name, network):
         library = {"ours": ours, "PyTorch, fused": pytorch, "MyGrad": mygrad}[name]
         step, batches = library(our_network(network), batches)
     batches = cycle(batches)
-    *_, loss = (step(*next(batches)) for _ in range(20))
-    return lambda: step(*next(batches)) and loss
+    kept = deque(maxlen=int(keeps_loss))
+
+    def work():
+        kept.append(loss := step(*next(batches)))
+        return loss.item()
+
+    *_, result = (work() for _ in range(20))
+    return lambda: work() and result
