@@ -1,4 +1,3 @@
-import gc
 import os
 from pathlib import Path
 
@@ -21,10 +20,6 @@ settings.register_profile("seeded", derandomize=True, max_examples=12, **COMMON)
 # For a deeper search with new examples: pytest --hypothesis-profile=deep
 settings.register_profile("deep", max_examples=200, **COMMON)
 settings.load_profile("seeded")
-
-
-def pytest_collection_finish():
-    gc.freeze()  # what is imported by now stays, so no search for cycles need go through it
 
 
 @pytest.fixture(autouse=True)

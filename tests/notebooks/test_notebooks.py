@@ -2,14 +2,13 @@
 
 import json
 import re
-import runpy
 from pathlib import Path
 
 import pytest
+from checker import check
 from support import ROOT
 
 FOLDER = ROOT / "docs" / "notebooks"
-check = runpy.run_path(str(FOLDER / "checker.py"))["check"]
 
 
 @pytest.mark.parametrize("chapter", sorted(ROOT.glob("docs/course/*.md")), ids=lambda c: c.stem)

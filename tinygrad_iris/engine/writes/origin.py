@@ -63,7 +63,8 @@ class _ReadOnly(np.ndarray[Any, Any]):
             raise TypeError(LOST_WRITE)
         super().__setitem__(index, value)
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: Any, *args: Any, **options: Any) -> Any:
+    def __array_ufunc__(self, *call: Any, **options: Any) -> Any:
+        ufunc, method, *args = call  # NumPy's versions type the first two in ways that clash
         if "out" in options:
             if any(type(out) is _ReadOnly and not out.flags.writeable for out in options["out"]):
                 raise TypeError(LOST_WRITE)
