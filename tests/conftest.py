@@ -18,7 +18,8 @@ os.environ.update(MPLBACKEND="Agg", OPENBLAS_NUM_THREADS="1")
 COMMON = {"deadline": None, "database": None, "suppress_health_check": list(HealthCheck)}
 settings.register_profile("seeded", derandomize=True, max_examples=12, **COMMON)
 # For a deeper search with new examples: pytest --hypothesis-profile=deep
-settings.register_profile("deep", max_examples=200, **COMMON)
+# It spells out derandomize, because Hypothesis's default differs where CI is set.
+settings.register_profile("deep", derandomize=False, max_examples=200, **COMMON)
 settings.load_profile("seeded")
 
 
